@@ -24,7 +24,8 @@ from pbpca.output.plots.files import Drawing, Drawn, StoredStar, draw_all
 from pbpca.output.report.folder import ReportSummary, write_report
 from pbpca.output.rows import mode_columns, star_row
 from pbpca.prior.table import load_table
-from pbpca.records import STAGES, InputError, LightCurve, Spectrum, StarResult, Target
+from pbpca.records import STAGES, InputError, LightCurve, Spectrum, Target
+from pbpca.results import StarResult
 from pbpca.store import read_star, write_star
 from pbpca.survey.ids import file_stem
 from pbpca.survey.load import load_survey, written_out

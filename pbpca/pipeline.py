@@ -3,17 +3,33 @@
 import hashlib
 import time
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
-from pbpca.records import STAGES, LightCurve, Spectrum, StarResult, Target
+from pbpca.records import STAGES, LightCurve, Spectrum, Target
+from pbpca.results import StarResult
+from pbpca.sources import PACKAGE, source_digest
 from pbpca.survey.settings import Settings
 
-# Raise a stage's number when its results change, so that stored ones become stale.
-METHOD_VERSIONS = {"spectrum": 1, "identify": 1, "dipoles": 1, "peakbag": 1}
+# Where each stage's code starts. Its method is all that those modules import from the parts that compute.
+STAGE_MODULES = {
+    "spectrum": ["data.load", "data.spectrum", "stages.identify.search"],
+    "identify": ["stages.identify.stage"],
+    "dipoles": ["stages.dipoles"],
+    "peakbag": ["stages.peakbag"],
+}
+BOOKKEEPING = ("survey", "records", "results")
 
 # A giant in fast cadence has mostly white noise above it, which would swell its file and which no fit uses.
 LARGE_SPECTRUM, KEPT_RANGE = 130_000, 7.0  # in bins, and in numax
+
+
+@cache
+def method_digests() -> dict[str, str]:
+    """For each stage, a hash of its code and hyperparameters. A stored stage with another hash is fitted again."""
+    parts = tuple(path.stem for path in PACKAGE.iterdir() if path.stem not in BOOKKEEPING)
+    return {stage: source_digest(modules, parts) for stage, modules in STAGE_MODULES.items()}
 
 
 def stage_seed(seed: int, star: str, stage: str) -> int:
@@ -36,7 +52,7 @@ def prepare(target: Target, settings: Settings, data: LightCurve | Spectrum) -> 
     numax = target.numax.value if target.numax else None
     spectrum = prepare_spectrum(data, settings, numax=numax)
     if isinstance(data, LightCurve) and (numax is None or spectrum.frequency.size > LARGE_SPECTRUM):
-        from pbpca.fit.search import search_numax
+        from pbpca.stages.identify.search import search_numax
 
         found = search_numax(spectrum, target)
         if found and numax is None:
@@ -56,22 +72,31 @@ def run_stage(stage: str, result: StarResult, settings: Settings) -> StarResult:
     """Add one fitting stage to a result that holds the stages before it."""
     if stage != "identify" and result.status != "ok":
         return result
+    from pbpca.kernels.jit import with_kernels
+
     start = time.process_time()
+    result = with_kernels(method_digests()[stage], partial(_with_stage, stage, result, settings))
+    return replace(result, cpu_s={**result.cpu_s, stage: time.process_time() - start})
+
+
+def _with_stage(stage: str, result: StarResult, settings: Settings) -> StarResult:
     target, spectrum = result.target, result.spectrum
+    if result.identify and result.identify.record:
+        spectrum = result.identify.record.lines.removed_from(spectrum)
     rng = np.random.default_rng(stage_seed(settings.seed, target.id, stage))
     if stage == "identify":
-        from pbpca.fit.identify import identify
+        from pbpca.stages.identify.stage import identify
 
         result = replace(result, identify=identify(target, spectrum, settings, rng))
     elif stage == "dipoles" and result.identify and settings.dipoles.enabled:
-        from pbpca.fit.dipoles import fit_dipoles
+        from pbpca.stages.dipoles import fit_dipoles
 
         result = replace(result, dipoles=fit_dipoles(target, spectrum, result.identify, settings, rng))
     elif stage == "peakbag" and result.identify:
-        from pbpca.fit.peakbag import peakbag
+        from pbpca.stages.peakbag import peakbag
 
         result = replace(result, peakbag=peakbag(spectrum, result.identify, result.dipoles, settings.peakbag, rng))
-    return replace(result, cpu_s={**result.cpu_s, stage: time.process_time() - start})
+    return result
 
 
 def analyse(target: Target, settings: Settings, data: LightCurve | Spectrum, *, until: str = "peakbag") -> StarResult:

@@ -1,14 +1,14 @@
-"""The immutable records that pass between stages. Units are days, ppm, uHz and ppm^2/uHz unless stated."""
+"""The immutable records of a star and its data. Units are days, ppm, uHz and ppm^2/uHz unless stated."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Number = Array | float
 
 STAGES = ("spectrum", "identify", "dipoles", "peakbag")
 DETECTED = 0.9  # the p_detect from which a mode counts as detected
@@ -92,104 +92,3 @@ class Spectrum:
     def attenuation(self, nu: Array | float) -> Array:
         """The share of a signal's power at `nu` that survives the exposure: sinc^2."""
         return np.sinc(np.asarray(nu) * 1e-6 * self.exposure) ** 2
-
-
-@dataclass(frozen=True, kw_only=True)
-class Posterior:
-    """Equally weighted samples of physical parameters, a row a sample, in float32."""
-
-    names: tuple[str, ...] = ()
-    samples: Array = field(default_factory=lambda: np.empty((0, 0), np.float32))
-
-    def __getitem__(self, name: str) -> Array:
-        return self.samples[:, self.names.index(name)].astype(float)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ModeTable:
-    """A row a mode, in the observer's frame. Every column is float64, and NaN means empty.
-
-    Amplitudes are rms. Heights and amplitudes are corrected for the exposure. Widths are FWHM.
-    """
-
-    n: Array
-    l: Array
-    nu: Array
-    nu_err: Array
-    height: Array
-    height_err: Array
-    width: Array
-    width_err: Array
-    amplitude: Array
-    amplitude_err: Array
-    p_detect: Array
-    n_p: Array
-    n_g: Array
-    m: Array
-
-    @classmethod
-    def of(cls, **columns: Array) -> Self:
-        """A table of the given columns, the others being empty."""
-        blank = {column.name: np.full(len(columns.get("nu", ())), np.nan) for column in fields(cls)}
-        return cls(**blank | {name: np.asarray(values, float) for name, values in columns.items()})
-
-    def columns(self) -> dict[str, Array]:
-        return {column.name: getattr(self, column.name) for column in fields(self)}
-
-    def __len__(self) -> int:
-        return self.nu.size
-
-    def __getitem__(self, rows: Array) -> Self:
-        return type(self)(**{name: values[rows] for name, values in self.columns().items()})
-
-
-@dataclass(frozen=True, kw_only=True)
-class Fit:
-    """What one fitting stage found. A later stage's `values` and `labels` take the place of an earlier one's."""
-
-    values: Mapping[str, float] = field(default_factory=dict)  # numbers, named as the catalogue's columns
-    labels: Mapping[str, str] = field(default_factory=dict)  # text, likewise
-    flags: tuple[str, ...] = ()
-    modes: ModeTable = field(default_factory=ModeTable.of)
-    posterior: Posterior = field(default_factory=Posterior)
-    arrays: Mapping[str, Array] = field(default_factory=dict)  # for later stages and plots
-
-
-@dataclass(frozen=True, kw_only=True)
-class StarResult:
-    """The stages done so far. Those after a non-detection, and those switched off, stay None."""
-
-    target: Target
-    spectrum: Spectrum
-    lightcurve: LightCurve | None = None  # binned, for plots alone
-    identify: Fit | None = None
-    dipoles: Fit | None = None
-    peakbag: Fit | None = None
-    cpu_s: Mapping[str, float] = field(default_factory=dict)  # by stage
-
-    @property
-    def fits(self) -> tuple[Fit, ...]:
-        return tuple(fit for fit in (self.identify, self.dipoles, self.peakbag) if fit is not None)
-
-    @property
-    def values(self) -> dict[str, float]:
-        return {name: value for fit in self.fits for name, value in fit.values.items()}
-
-    @property
-    def labels(self) -> dict[str, str]:
-        return {name: text for fit in self.fits for name, text in fit.labels.items()}
-
-    @property
-    def status(self) -> str:
-        """`ok` or `no_detection`."""
-        return self.labels.get("status", "ok")
-
-    @property
-    def flags(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(flag for fit in self.fits for flag in fit.flags))
-
-    @property
-    def modes(self) -> ModeTable:
-        """The fitted modes or, before `peakbag`, the identified l=0,2 pattern."""
-        fit = self.peakbag or self.identify
-        return fit.modes if fit else ModeTable.of()

@@ -6,21 +6,26 @@ import os
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, get_type_hints
 
 import h5py
 import numpy as np
 
-from pbpca.records import STAGES, Array, Fit, InputError, LightCurve, ModeTable, Posterior, Spectrum, StarResult
+from pbpca.diagnostics import Diagnostics, Finding
+from pbpca.identification import Identification
+from pbpca.mode_table import ModeTable
+from pbpca.records import STAGES, Array, InputError, LightCurve, Spectrum
+from pbpca.results import Fit, Posterior, StarResult
 from pbpca.survey.target_fields import record_of, target_from_record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 TEMPORARY_FILES = ".*.tmp"
 
 Provenance = dict[str, dict[str, Any]]  # by stage: how it was made
 
+_RECORDS: dict[str, type] = {"identify": Identification}
 _MODE_ROW = np.dtype([(column.name, float) for column in fields(ModeTable)])
 _MODE_ROW_TYPE = h5py.h5t.py_create(_MODE_ROW)
 
@@ -116,7 +121,7 @@ def _opened(path: Path) -> Iterator[Any]:
             try:
                 version = np.empty((), int)
                 h5py.h5a.open(file, b"format_version").read(version)
-                if version != FORMAT_VERSION:
+                if not 1 <= version <= FORMAT_VERSION:
                     raise ValueError(f"its format is version {version}, not {FORMAT_VERSION}")
                 yield file
             finally:
@@ -174,7 +179,10 @@ def _read_series(file: Any, name: str, arrays: bool) -> dict[str, Any]:
 
 def _write_fit(group: Any, fit: Fit) -> None:
     summary = {"values": dict(fit.values), "labels": dict(fit.labels), "flags": fit.flags, "arrays": list(fit.arrays)}
+    summary |= {"diagnostics": fit.diagnostics.known(), "findings": fit.findings}
     _write_json(group, "results", summary)
+    if fit.record is not None:
+        _write_record(group.create_group("record"), fit.record)
     rows = np.empty(len(fit.modes), _MODE_ROW)
     for name, values in fit.modes.columns().items():
         rows[name] = values
@@ -187,6 +195,8 @@ def _write_fit(group: Any, fit: Fit) -> None:
 
 def _read_fit(file: Any, stage: str, summary: dict[str, Any], *, modes: bool, arrays: bool) -> Fit:
     content = {"values": summary["values"], "labels": summary["labels"], "flags": tuple(summary["flags"])}
+    content["diagnostics"] = Diagnostics(**summary.get("diagnostics", {}))
+    content["findings"] = tuple(Finding(*finding) for finding in summary.get("findings", ()))
     rows = np.empty(0, _MODE_ROW)
     if modes:
         dataset = h5py.h5d.open(file, f"{stage}/modes".encode())
@@ -199,4 +209,26 @@ def _read_fit(file: Any, stage: str, summary: dict[str, Any], *, modes: bool, ar
         names = tuple(_read_json(file, f"{stage}/posterior", "names"))
         content["posterior"] = Posterior(names=names, samples=_read_array(group["posterior"]))
         content["arrays"] = {name: _read_array(group["arrays"][name]) for name in summary["arrays"]}
+        if "record" in group:
+            content["record"] = _read_record(group["record"], _RECORDS[stage])
     return Fit(**content)
+
+
+def _write_record(group: Any, record: Any) -> None:
+    """Any dataclass of numbers, text, arrays and other such dataclasses."""
+    scalars = {}
+    for name, value in vars(record).items():
+        if is_dataclass(value):
+            _write_record(group.create_group(name), value)
+        elif isinstance(value, np.ndarray):
+            _write_array(group, name, value)
+        else:
+            scalars[name] = value
+    _write_json(group, "values", scalars)
+
+
+def _read_record(group: Any, kind: Any) -> Any:
+    kinds, content = get_type_hints(kind), json.loads(group.attrs["values"])
+    for name, node in group.items():
+        content[name] = _read_record(node, kinds[name]) if isinstance(node, h5py.Group) else _read_array(node)
+    return kind(**content)

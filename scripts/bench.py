@@ -18,7 +18,7 @@ import yaml
 from validation.workbench import Figure, Results, Targets, Workbench, print_figures, targets_in
 
 from pbpca import pipeline, simulate
-from pbpca.records import StarResult
+from pbpca.results import StarResult
 from pbpca.store import read_star
 from pbpca.survey.settings import Settings
 

@@ -20,16 +20,17 @@ import pandas as pd
 import paper_figures as figures
 from tqdm import tqdm
 
+from pbpca.curves import background_curves
 from pbpca.data.load import read_target
-from pbpca.fit.curves import background_curves
-from pbpca.fit.pattern import global_values, mode_pattern
-from pbpca.fit.problem import set_up
-from pbpca.fit.sampler import make_guide, sample_nested
-from pbpca.model.likelihood import walker
+from pbpca.inference.nested import make_guide, sample_nested
+from pbpca.kernels.likelihood import walker
 from pbpca.pipeline import prepare, run_stage
 from pbpca.prior.build import PARAMETERS, physical
 from pbpca.prior.table import TABLE_PARAMETERS, load_table
-from pbpca.records import Array, Fit, Posterior, StarResult, Target
+from pbpca.records import Array, Target
+from pbpca.results import Fit, Posterior, StarResult
+from pbpca.stages.identify.pattern import global_values, mode_pattern
+from pbpca.stages.identify.problem import set_up
 from pbpca.survey.load import load_survey
 from pbpca.survey.settings import Settings
 

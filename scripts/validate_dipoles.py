@@ -10,9 +10,9 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from pbpca import pipeline
-from pbpca.fit.dipoles.choice import alias_step
-from pbpca.records import StarResult
+from pbpca.results import StarResult
 from pbpca.simulate import Star, draw_star, make_spectrum, make_target
+from pbpca.stages.dipoles.choice import alias_step
 from pbpca.survey.settings import Settings
 
 COVERED = ("dpi1", "splitting_core", "inclination")

@@ -6,7 +6,9 @@ import h5py
 import numpy as np
 import pytest
 
-from pbpca.records import Fit, LightCurve, Measured, ModeTable, Posterior, Spectrum, StarResult, Target
+from pbpca.mode_table import ModeTable
+from pbpca.records import LightCurve, Measured, Spectrum, Target
+from pbpca.results import Fit, Posterior, StarResult
 from pbpca.store import UnreadableResult, atomic_file, read_star, read_stored, write_star
 
 

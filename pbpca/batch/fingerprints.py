@@ -65,7 +65,7 @@ class Fingerprinter:
         recipe: Recipe = {}
         chain = record["id"]
         for stage, settings_hash in self.settings_hashes(settings).items():
-            parts = {"method": pipeline.METHOD_VERSIONS[stage], "settings": settings_hash} | particular.get(stage, {})
+            parts = {"method": pipeline.method_digests()[stage], "settings": settings_hash} | particular.get(stage, {})
             chain = digest([chain, parts])
             recipe[stage] = {"fingerprint": chain, "depends_on": parts}
         return recipe

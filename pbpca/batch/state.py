@@ -9,7 +9,8 @@ from pbpca.batch.failure import Failure
 from pbpca.batch.fingerprints import Fingerprinter, Recipe, digest
 from pbpca.batch.folder import ResultsFolder
 from pbpca.batch.inputs import FileRecord, hash_files, input_paths, stamp
-from pbpca.records import STAGES, StarResult
+from pbpca.records import STAGES
+from pbpca.results import StarResult
 from pbpca.store import Provenance, Stored, UnreadableResult, read_stored
 from pbpca.survey.resolved import Entry
 
@@ -70,7 +71,7 @@ class Judge:
         """Changes whenever the judgement could, and opens no result."""
         paths, settings = input_paths(entry), entry.settings
         files = (self.folder.result(entry.id), self.folder.failure(entry.id), *map(Path, paths or ()))
-        method = (__version__, pipeline.METHOD_VERSIONS, self.until, self.fingerprinter.prior(settings))
+        method = (__version__, pipeline.method_digests(), self.until, self.fingerprinter.prior(settings))
         asked = (entry.record, paths, settings.seed, self.fingerprinter.settings_hashes(settings))
         return digest([method, asked, [stamp(path) for path in files]])
 

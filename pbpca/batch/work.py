@@ -19,7 +19,8 @@ from pbpca.batch.fingerprints import Recipe, stage_settings
 from pbpca.batch.folder import ResultsFolder
 from pbpca.batch.inputs import input_paths
 from pbpca.batch.state import Judge, count_current, current_part
-from pbpca.records import STAGES, InputError, StarResult
+from pbpca.records import STAGES, InputError
+from pbpca.results import StarResult
 from pbpca.store import Provenance, UnreadableResult, read_stored, write_star
 from pbpca.survey.resolved import Entry
 

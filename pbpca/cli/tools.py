@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from pbpca.records import StarResult, Target
+    from pbpca.records import Target
+    from pbpca.results import StarResult
 
 KINDS = ("dwarf", "subgiant", "RGB", "clump", "CHeB", "binary", "pulsator", "blend")
 PLOT_SUFFIXES = (".png", ".pdf", ".svg")

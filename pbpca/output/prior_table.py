@@ -11,7 +11,8 @@ from pbpca.prior.neighbours import find_neighbours, own_rows, usable_colour
 from pbpca.prior.pca import principal_components
 from pbpca.prior.predict import expected_numax
 from pbpca.prior.table import TABLE_PARAMETERS, PriorTable, write_table
-from pbpca.records import PPM_DENSITY, Array, StarResult, Target
+from pbpca.records import PPM_DENSITY, Array, Target
+from pbpca.results import StarResult
 from pbpca.store import atomic_file
 from pbpca.survey.fit_settings import LINEAR_PARAMETERS, IdentifySettings
 

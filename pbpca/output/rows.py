@@ -8,7 +8,8 @@ import numpy as np
 
 from pbpca.output.columns import MODE_COLUMNS, STAR_COLUMNS, Column
 from pbpca.output.scaling import scaling_values
-from pbpca.records import STAGES, Array, Measured, StarResult, Target
+from pbpca.records import STAGES, Array, Measured, Target
+from pbpca.results import StarResult
 
 LIGHT_SPEED = 299_792.458  # km/s
 

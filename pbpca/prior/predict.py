@@ -7,7 +7,8 @@ import numpy as np
 from pbpca.prior.kde import kde_bandwidths
 from pbpca.prior.neighbours import COLOUR_SIGMA, TEFF_SIGMA, find_neighbours, trend, usable_colour
 from pbpca.prior.table import TABLE_PARAMETERS, PriorTable
-from pbpca.records import Array, InputError, Measured, Posterior, Target
+from pbpca.records import Array, InputError, Measured, Target
+from pbpca.results import Posterior
 from pbpca.survey.fit_settings import LINEAR_PARAMETERS
 
 NUMAX_LIMITS = (5.0, 5000.0)

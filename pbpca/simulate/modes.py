@@ -6,7 +6,8 @@ from math import factorial
 import numpy as np
 from numpy.polynomial.legendre import Legendre
 
-from pbpca.records import Array, InputError, ModeTable
+from pbpca.mode_table import ModeTable
+from pbpca.records import Array, InputError
 from pbpca.simulate.star import GIANTS, Star
 
 ENVELOPE_REACH = 3.5  # sigmas; beyond it a mode has under 0.3% of the central power

@@ -1,4 +1,4 @@
-"""Settings of the fitting stages."""
+"""Settings of the `identify` stage."""
 
 from typing import Annotated, Literal, Self
 
@@ -57,10 +57,3 @@ class IdentifySettings(Block):
             if name not in LINEAR_PARAMETERS and (prior.min if isinstance(prior, Range) else prior[0]) <= 0:
                 raise ValueError(f"the prior on {name} must lie above zero")
         return self
-
-
-class PeakbagSettings(Block):
-    sweeps: int = Field(default=1200, ge=200, le=1_000_000)
-    """Sweeps of the Markov chain over every mode, after burn-in. A chain that has not converged is run for longer."""
-    samples: int = Field(default=200, ge=50, le=10_000)
-    """How many posterior samples are stored."""

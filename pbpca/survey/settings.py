@@ -6,7 +6,8 @@ from pydantic import Field
 
 from pbpca.survey.data_settings import DataSettings
 from pbpca.survey.dipole_settings import DipoleSettings
-from pbpca.survey.fit_settings import IdentifySettings, PeakbagSettings
+from pbpca.survey.fit_settings import IdentifySettings
+from pbpca.survey.peakbag_settings import PeakbagSettings
 
 
 class Settings(DataSettings):

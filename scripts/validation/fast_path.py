@@ -10,14 +10,14 @@ from joblib import Parallel, delayed
 from scipy.special import logit, logsumexp, softmax
 
 from pbpca.data.load import read_target
-from pbpca.fit.first_pass import first_pass
-from pbpca.fit.identify import sample_peaks
-from pbpca.fit.problem import Setup, set_up
-from pbpca.fit.sampler import NestedRun
-from pbpca.model import asymptotic as a
-from pbpca.model.likelihood import log_posterior, log_prior
+from pbpca.inference.nested import NestedRun
+from pbpca.kernels import identification as a
+from pbpca.kernels.likelihood import log_posterior, log_prior
 from pbpca.prior.table import load_table
 from pbpca.records import Array
+from pbpca.stages.identify.first_pass import first_pass
+from pbpca.stages.identify.problem import Setup, set_up
+from pbpca.stages.identify.stage import sample_peaks
 from pbpca.survey.load import load_survey
 from validation.workbench import Figure, Workbench
 
@@ -74,7 +74,7 @@ def _effective(weights: Array) -> float:
 
 def _compare(survey: Path, index: int, reference: Reference) -> dict[str, Array | float]:
     sys.path.insert(0, str(Path(__file__).parents[2]))
-    from tests.model.plain import plain_likelihood
+    from tests.kernels.plain import plain_likelihood
 
     entry = load_survey(survey).entries[index]
     spectrum, settings = read_target(entry.target, entry.settings), entry.settings.identify

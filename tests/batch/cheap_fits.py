@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from pbpca.mode_table import ModeTable
 from pbpca.pipeline import stage_seed
-from pbpca.records import Fit, ModeTable, Posterior
+from pbpca.results import Fit, Posterior
 
 
 def make_fit(rng, *, final, flags=()):

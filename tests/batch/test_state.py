@@ -102,7 +102,7 @@ def test_the_prior_table_counts_by_content(done):
 
 
 def test_a_new_method_version_redoes_its_stage(done, monkeypatch):
-    monkeypatch.setitem(pipeline.METHOD_VERSIONS, "peakbag", -1)
+    monkeypatch.setitem(pipeline.method_digests(), "peakbag", -1)
     assert done.fits_of_run() == [("a", "peakbag"), ("b", "peakbag")]
 
 

@@ -11,9 +11,11 @@ from click.testing import CliRunner
 
 from pbpca import simulate
 from pbpca.cli import main
+from pbpca.mode_table import ModeTable
 from pbpca.output import catalogue
 from pbpca.output.rows import mode_columns, star_row
-from pbpca.records import Fit, Measured, ModeTable, Spectrum, StarResult, Target
+from pbpca.records import Measured, Spectrum, Target
+from pbpca.results import Fit, StarResult
 
 GIANT, SILENT, BROKEN = "KIC 4448777", "<script>x</script>", "=1+1 <b>broken</b>"
 

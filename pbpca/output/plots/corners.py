@@ -7,7 +7,8 @@ from matplotlib.lines import Line2D
 from pbpca.output.numbers import with_error
 from pbpca.output.plots import style
 from pbpca.output.plots.view import StarView
-from pbpca.records import Array, Posterior, StarResult
+from pbpca.records import Array
+from pbpca.results import Posterior, StarResult
 
 PATTERN = ("numax", "dnu", "epsilon", "d02", "alpha", "env_width", "mode_width")
 DIPOLES = ("dpi1", "q", "eps_g", "d01", "splitting_core", "inclination")

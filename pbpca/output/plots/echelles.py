@@ -7,7 +7,8 @@ from matplotlib.lines import Line2D
 
 from pbpca.output.plots.style import FREQUENCY, LEGEND, finish
 from pbpca.output.plots.view import StarView, running_mean
-from pbpca.records import Array, StarResult
+from pbpca.records import Array
+from pbpca.results import StarResult
 
 RADIAL_RIDGE_AT = 0.3  # of the width, which keeps the l=0,2 pair and the l=1 ridge clear of the edges
 COLUMNS = 300

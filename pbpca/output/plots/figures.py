@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from pbpca.output.plots import corners, echelles, spectra, style
 from pbpca.output.plots.summary import short_name, summary_page
 from pbpca.output.plots.view import StarView
-from pbpca.records import InputError, StarResult
+from pbpca.records import InputError
+from pbpca.results import StarResult
 
 ORDERS_IN_A_STRIP, MOST_STRIPS = 3.5, 4
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pbpca.records import STAGES, InputError, StarResult, Target
+from pbpca.records import STAGES, InputError, Target
+from pbpca.results import StarResult
 from pbpca.store import read_star
 
 log = logging.getLogger(__name__)

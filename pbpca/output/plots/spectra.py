@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from pbpca.fit.curves import background
+from pbpca.curves import background
 from pbpca.output.plots import style
 from pbpca.output.plots.style import FREQUENCY, LEGEND, RAW, SMOOTHED, finish
 from pbpca.output.plots.view import StarView, bin_means, running_mean

@@ -8,10 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from pbpca.fit.curves import background, mode_spectrum
+from pbpca.curves import background, mode_spectrum
 from pbpca.output.plots.style import DEGREES, POWER
 from pbpca.output.rows import mode_columns
-from pbpca.records import DETECTED, Array, StarResult
+from pbpca.records import DETECTED, Array
+from pbpca.results import StarResult
 
 
 @dataclass(frozen=True)

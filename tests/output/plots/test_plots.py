@@ -5,9 +5,9 @@ import pytest
 
 from pbpca import api
 from pbpca.cli.outputs import PLOT_KINDS
+from pbpca.mode_table import ModeTable
 from pbpca.output.plots import figures, spectra, style
 from pbpca.output.plots.view import StarView
-from pbpca.records import ModeTable
 from tests.output.samples import BROKEN, GIANT, SILENT, copy_of_survey, pbpca
 
 

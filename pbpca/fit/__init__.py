@@ -1,1 +1,0 @@
-"""The fitting stages and their samplers."""

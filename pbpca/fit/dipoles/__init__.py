@@ -1,5 +1,0 @@
-"""The `dipoles` stage: the pattern of the l=1 modes, and what it tells of the core."""
-
-from pbpca.fit.dipoles.stage import fit_dipoles
-
-__all__ = ["fit_dipoles"]

@@ -1,5 +1,0 @@
-"""The `peakbag` stage: the frequency, width and amplitude of each mode, and the probability that it is there."""
-
-from pbpca.fit.peakbag.stage import peakbag
-
-__all__ = ["peakbag"]

@@ -1,0 +1,92 @@
+"""What `identify` hands to the later stages."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pbpca.mode_table import ModeTable
+from pbpca.physics.asymptotic import radial_frequency
+from pbpca.physics.scaling import acoustic_cutoff
+from pbpca.records import Array, Number, Spectrum
+
+
+def _none() -> Array:
+    return np.empty(0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lines:
+    """Narrow signals that are not the star's modes. Each rules the spectrum within `reach` of its frequency."""
+
+    nu: Array = field(default_factory=_none)
+    reach: Array = field(default_factory=_none)
+    power: Array = field(default_factory=_none)  # over the background, summed over the line
+    kind: Array = field(default_factory=lambda: np.empty(0, str))
+
+    def __len__(self) -> int:
+        return self.nu.size
+
+    def removed_from(self, spectrum: Spectrum) -> Spectrum:
+        """The spectrum with the lines' bins at weight 0."""
+        weight = spectrum.weight.copy()
+        for first, end in np.searchsorted(spectrum.frequency, np.c_[self.nu - self.reach, self.nu + self.reach]):
+            weight[first:end] = 0
+        return replace(spectrum, weight=weight)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identification:
+    """The background and the lines of any star; and, of an oscillator with a comb, its pattern of p modes."""
+
+    background_nu: Array
+    background_power: Array  # as observed, with the white noise
+    white: float
+    lines: Lines = field(default_factory=Lines)
+
+    numax: float = np.nan
+    env_width: float = np.nan  # a Gaussian's sigma
+    dnu: float = np.nan
+    epsilon: float = np.nan
+    alpha: float = np.nan
+    d02: float = np.nan
+    teff: float = np.nan  # the given one, or else the prior's
+    # n, nu, nu_err, width and amplitude of consecutive orders across the envelope, whether each is seen or not.
+    radial: ModeTable = field(default_factory=ModeTable.of)
+    rival: Array = field(default_factory=_none)  # the radial frequencies of the next likeliest identification
+    dipole_offset: float = np.nan  # of the l=1 ridge above l=0, in dnu
+    dipole_width: float = np.nan  # its extra width, in dnu: mixed modes or rotation
+    dipole_power: float = np.nan  # over that of l=0
+    visibilities: Array = field(default_factory=_none)  # the power of l=0 to 3 over that of l=0, for this instrument
+    splitting: float = 0.0  # where the comb resolves rotation; else 0, with a cos i of 1
+    cos_inclination: float = 1.0
+    reflection: float = 1.0  # the share of the power above Nyquist that is folded into the spectrum
+
+    @property
+    def cutoff(self) -> float:
+        return float(acoustic_cutoff(self.numax))
+
+    def background(self, nu: Number) -> Array:
+        return np.exp(np.interp(nu, self.background_nu, np.log(self.background_power)))
+
+    def frequency(self, order: Number) -> Array:
+        """The smooth pattern at any real order; n + 0.5 is midway between two radial modes."""
+        return radial_frequency(order, self.numax, self.dnu, self.epsilon, self.alpha)
+
+    def order(self, nu: Number) -> Array:
+        """The inverse of `frequency`."""
+        orders = self.numax / self.dnu + np.arange(-30, 30, 0.25)
+        radial = self.frequency(orders)
+        return np.interp(nu, radial[radial.argmin() :], orders[radial.argmin() :])
+
+    def width(self, nu: Number) -> Array:
+        """Of a radial mode at nu."""
+        return np.exp(np.interp(nu, self.radial.nu, np.log(self.radial.width)))
+
+    def amplitude(self, nu: Number) -> Array:
+        """Of a radial mode at nu, corrected for the exposure."""
+        return np.exp(np.interp(nu, self.radial.nu, np.log(self.radial.amplitude)))
+
+    def gain(self, spectrum: Spectrum, nu: Number) -> Array:
+        """The share of a mode's power that reaches the spectrum. Flattening has divided the exposure's effect out."""
+        surviving = 1.0 if spectrum.flattened else spectrum.attenuation(nu)
+        return surviving * np.where(np.asarray(nu) > spectrum.nyquist, self.reflection, 1)

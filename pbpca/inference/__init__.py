@@ -1,0 +1,1 @@
+"""Optimisers, samplers and their diagnostics. They know nothing of stars."""

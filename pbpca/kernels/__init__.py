@@ -1,0 +1,1 @@
+"""Numba twins of `physics`, on plain arrays."""

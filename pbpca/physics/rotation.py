@@ -1,0 +1,18 @@
+"""Rotational multiplets."""
+
+import numpy as np
+
+from pbpca.records import Array, Number
+
+
+def multiplet_shares(l: int, cos_inclination: Number) -> Array:
+    """E_lm(i) for m = -l to l, along the first axis: each component's share of the power (Gizon & Solanki 2003)."""
+    c2 = np.asarray(cos_inclination) ** 2
+    s2 = 1 - c2
+    by_m = (
+        (np.ones_like(c2),),
+        (c2, s2 / 2),
+        ((3 * c2 - 1) ** 2 / 4, 3 / 2 * c2 * s2, 3 / 8 * s2**2),
+        (c2 * (5 * c2 - 3) ** 2 / 4, 3 / 16 * s2 * (5 * c2 - 1) ** 2, 15 / 8 * c2 * s2**2, 5 / 16 * s2**3),
+    )[l]
+    return np.array([by_m[abs(m)] for m in range(-l, l + 1)])

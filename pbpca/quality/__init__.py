@@ -1,0 +1,1 @@
+"""From stored diagnostics to flags and probabilities, with no fit."""

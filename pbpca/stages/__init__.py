@@ -1,0 +1,1 @@
+"""The fitting stages: identify, dipoles and peakbag."""
