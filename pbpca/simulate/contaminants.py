@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pbpca.records import Array
+from pbpca.simulate.lines import Lines, draw_spots
 from pbpca.simulate.population import draw_star, kind_at
 from pbpca.simulate.star import Star
 
-CONTAMINANTS = ("binary", "pulsator", "blend")
+CONTAMINANTS = ("binary", "pulsator", "rotator", "blend")
 SUBEXPOSURES = 15
 
 
@@ -64,11 +65,13 @@ class Blend:
     share: float = 0.5  # of the light, from the first
 
 
-Source = Star | EclipsingBinary | Pulsator | Blend
+Source = Star | EclipsingBinary | Pulsator | Lines | Blend
 
 
 def draw_contaminant(kind: str, numax: float, rng: np.random.Generator) -> Source:
-    """A `binary`, `pulsator` or `blend` with power around `numax`. A blend's two envelopes overlap."""
+    """A `binary`, `pulsator` or `blend` with power around `numax`, or a `rotator`. A blend's envelopes overlap."""
+    if kind == "rotator":
+        return draw_spots(rng)
     if kind == "binary":
         # Harmonics about as far apart as the radial modes of a star with this numax.
         period = 1 / (0.0864 * 0.267 * numax**0.764) * rng.lognormal(0, 0.2)

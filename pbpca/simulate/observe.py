@@ -4,6 +4,7 @@ import numpy as np
 
 from pbpca.records import Array, InputError, LightCurve, Measured, Spectrum, Target
 from pbpca.simulate.contaminants import Blend, Source
+from pbpca.simulate.lines import Lines
 from pbpca.simulate.star import Star
 from pbpca.simulate.synthesis import MEGASECONDS_A_DAY, MOST_SAMPLES, stellar_flux
 
@@ -33,11 +34,13 @@ def make_lightcurve(
     cadence: float | None = None,
     noise: float | None = None,
     time: Array | None = None,
+    lines: Lines | None = None,
 ) -> LightCurve:
     """Exposures of `cadence` s, without gaps for `days` or else centred on `time` (days), with shot noise.
 
     `noise` is the shot noise's density in ppm^2/uHz without gaps. The defaults are Kepler's: four years of long
     cadence up to a numax of 250 uHz, and 180 days of short cadence above it. Given times imply their own cadence.
+    The same `rng` gives the same star and noise with and without an instrument's `lines`.
     """
     numax = _numax(source)
     if time is None:
@@ -51,6 +54,8 @@ def make_lightcurve(
         cadence = cadence or float(np.median(np.diff(time))) * 86400
     sigma = np.sqrt((default_noise(numax) if noise is None else noise) / (2e-6 * cadence))
     flux = _flux(source, time, cadence, rng) + rng.normal(0, sigma, time.size)
+    if lines:
+        flux += lines.signal(time, rng.spawn(1)[0])
     return LightCurve(time=time, flux=flux - flux.mean(), exposure=cadence)
 
 
@@ -61,9 +66,10 @@ def make_spectrum(
     days: float | None = None,
     cadence: float | None = None,
     noise: float | None = None,
+    lines: Lines | None = None,
 ) -> Spectrum:
     """The critically sampled power density of a light curve without gaps."""
-    lightcurve = make_lightcurve(source, rng, days=days, cadence=cadence, noise=noise)
+    lightcurve = make_lightcurve(source, rng, days=days, cadence=cadence, noise=noise, lines=lines)
     count, step = lightcurve.flux.size, lightcurve.exposure * 1e-6
     inside = slice(1, (count + 1) // 2)
     power = 2 * step / count * abs(np.fft.rfft(lightcurve.flux)[inside]) ** 2
@@ -103,4 +109,6 @@ def _flux(source: Source, time: Array, exposure: float, rng: np.random.Generator
     if isinstance(source, Blend):
         first, second = _flux(source.first, time, exposure, rng), _flux(source.second, time, exposure, rng)
         return source.share * first + (1 - source.share) * second
+    if isinstance(source, Lines):
+        return source.signal(time, rng)
     return stellar_flux(source, time, exposure, rng) if isinstance(source, Star) else source.flux(time, exposure)

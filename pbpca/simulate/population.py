@@ -7,13 +7,31 @@ from typing import Any
 import numpy as np
 
 from pbpca.records import InputError
-from pbpca.simulate.star import GIANTS, Star
+from pbpca.simulate.star import GIANTS, INTENSITY, VELOCITY, Star
 
 NUMAX_LIMITS = {"dwarf": (1000.0, 5000.0), "subgiant": (280.0, 1500.0), "RGB": (5.0, 400.0), "CHeB": (20.0, 110.0)}
 ALIASES = {kind.lower(): kind for kind in NUMAX_LIMITS} | {"clump": "CHeB"}
 DAMPED_CORE_NUMAX = 20.0  # in brighter giants the core damps the g modes, and the dipoles are pure p modes
 SECONDARY_CLUMP_NUMAX = 50.0
-POSITIVE = {"mass", "teff", "dnu", "glitch_period", "env_width", "mode_width", "dpi1", "q"}
+POSITIVE = {
+    "mass",
+    "teff",
+    "dnu",
+    "glitch_period",
+    "env_width",
+    "mode_width",
+    "dpi1",
+    "q",
+    "q2",
+    "width_dip",
+    "buoyancy_period",
+}
+RANGES = {
+    "env_skew": (-0.9, 0.9), "asymmetry": (-0.5, 0.5), "hump_share": (0, 1), "coupled": (0, 1), "g_scatter": (0, 0.3),
+    "g_seed": (0, 2**32), "buoyancy_glitch": (-0.9, 0.9), "glitch_decay": (0, 10),
+}  # fmt: skip
+SYNONYMS = {"splitting_envelope": "splitting"}
+MAGNETIC_SHARE = 0.1  # of the RGB stars; Hatt et al. (2024) find a field in 8%
 
 # Trends, as {x: y}, interpolated in log x.
 TEFF_BY_NUMAX = {5: 4200, 25: 4650, 55: 4780, 180: 4980, 400: 5080, 900: 5700, 1500: 6050, 2300: 6000, 5000: 5050}
@@ -33,45 +51,71 @@ def kind_at(numax: float) -> str:
     return "RGB" if numax < 350 else "subgiant" if numax < 1200 else "dwarf"
 
 
+def usual_amplitude(numax: float) -> float:
+    """Of a radial mode, in rms ppm."""
+    return 38 * (numax / 95) ** -0.75
+
+
 def kind_named(name: str) -> str:
     if name.lower() not in ALIASES:
         raise InputError(f"there is no kind of star called {name!r}; choose from {', '.join(NUMAX_LIMITS)}")
     return ALIASES[name.lower()]
 
 
-def draw_star(kind: str, numax: float, rng: np.random.Generator, *, modes: bool = True, **overrides: float) -> Star:
+def draw_star(
+    kind: str,
+    numax: float,
+    rng: np.random.Generator,
+    *,
+    modes: bool = True,
+    realistic: bool = False,
+    velocity: bool = False,
+    **overrides: float,
+) -> Star:
     """A `dwarf`, `subgiant`, `RGB` or `CHeB` (`clump`) star. Overrides name fields of `Star`.
 
     What depends on an overridden mass, teff or dnu follows it. `modes=False` leaves the background alone.
+    `realistic` draws every departure from the simplest star that its kind shows, and `velocity` gives it in m/s.
     """
     kind = kind_named(kind)
     low, high = NUMAX_LIMITS[kind]
     if not low <= numax <= high:
         raise InputError(f"a simulated {kind} star has a numax of {low:g} to {high:g} uHz, not {numax:g}")
     check_overrides(overrides)
+    overrides = {SYNONYMS.get(name, name): value for name, value in overrides.items()}
 
     values = _structure(kind, numax, rng, overrides)
     values |= _pattern(kind, values["dnu"], values["teff"], rng)
     values |= _power(kind, numax, values["teff"], rng)
     values |= _core_and_rotation(kind, numax, values["dnu"], rng)
     values |= _background(numax, rng)
+    if realistic:
+        values |= _departures(kind, values | overrides, rng.spawn(1)[0])
+    if velocity:
+        values |= _in_velocity(values)
     if np.isnan(overrides.get("dpi1", np.nan if kind == "dwarf" or numax < DAMPED_CORE_NUMAX else 1)):
-        values |= dict.fromkeys(("dpi1", "q", "eps_g", "splitting_core"), np.nan)
+        values |= dict.fromkeys(("dpi1", "q", "q2", "eps_g", "splitting_core"), np.nan) | {"splitting_asymmetry": 0.0}
     values |= overrides | ({} if modes else {"amplitude": 0.0})
-    return Star(kind=kind, numax=float(numax), **{name: float(value) for name, value in values.items()})
+    # The asymmetry is 3 a times the mean shift, where the field's geometry puts a within -1/2 to 1 (Li et al. 2022).
+    asymmetry = values.get("splitting_asymmetry", 0.0)
+    values.setdefault("magnetic_shift", asymmetry / (3 * (0.6 if asymmetry >= 0 else -0.3)))
+    numbers = {name: float(value) for name, value in values.items()}
+    return Star(kind=kind, numax=float(numax), unit=VELOCITY if velocity else INTENSITY, **numbers)
 
 
 def check_overrides(overrides: Mapping[str, float]) -> None:
-    known = [field.name for field in fields(Star) if field.name not in ("kind", "numax")]
+    known = [field.name for field in fields(Star) if field.name not in ("kind", "numax", "unit")] + list(SYNONYMS)
     for name, value in overrides.items():
         if name not in known:
             raise InputError(f"a simulated star has no parameter {name!r} to set; choose from {', '.join(known)}")
-        if np.isinf(value) or (np.isnan(value) and name != "dpi1"):
+        if np.isinf(value) or (np.isnan(value) and name not in ("dpi1", "q2")):
             raise InputError(f"{name} must be a finite number, not {value}")
         if (name in POSITIVE or name.endswith("_nu")) and value <= 0:
             raise InputError(f"{name} must be above zero, not {value:g}")
         if name.endswith(("power", "amplitude")) and value < 0:
             raise InputError(f"{name} must be zero or more, not {value:g}")
+        if name in RANGES and not RANGES[name][0] <= value <= RANGES[name][1]:
+            raise InputError(f"{name} must lie within {RANGES[name][0]:g} to {RANGES[name][1]:g}, not {value:g}")
 
 
 def _along(trend: Mapping[Any, float], x: float) -> float:
@@ -112,7 +156,7 @@ def _power(kind: str, numax: float, teff: float, rng: np.random.Generator) -> di
     giant = kind in GIANTS
     hotter = teff / _along(TEFF_BY_NUMAX, numax)
     return {
-        "amplitude": 38 * (numax / 95) ** -0.75 * (0.8 if kind == "CHeB" else 1) * rng.lognormal(0, 0.12),
+        "amplitude": usual_amplitude(numax) * (0.8 if kind == "CHeB" else 1) * rng.lognormal(0, 0.12),
         "env_width": numax * _along(ENVELOPE_BY_NUMAX, numax) * rng.lognormal(0, 0.08),
         "mode_width": _along(WIDTH_BY_NUMAX, numax) * hotter ** (4 if giant else 10) * rng.lognormal(0, 0.12),
         "width_slope": rng.uniform(0.5, 2) if giant else rng.uniform(1.5, 3.5),
@@ -150,4 +194,43 @@ def _background(numax: float, rng: np.random.Generator) -> dict[str, float]:
         "inst_power": 2 * power / slow_knee * rng.lognormal(0, 0.5),
         "inst_nu": min(1.0, slow_knee / 5),
         "inst_exp": 2.0,
+    }
+
+
+def _departures(kind: str, values: dict[str, float], rng: np.random.Generator) -> dict[str, float]:
+    giant, dip = kind in GIANTS, float(np.interp(values["teff"], [5800, 6500], [2.5, 1.0]))
+    drawn = {
+        "glitch": rng.uniform(0.003, 0.01),
+        "glitch_decay": rng.uniform(0.5, 1.5),
+        "env_skew": rng.normal(0, 0.1),
+        "width_dip": 1.0 if giant else dip ** rng.uniform(0.6, 1.2),
+        "asymmetry": 0.0 if giant else rng.uniform(0, 0.03),
+        "q2": min(values["q"] ** 2 / 2, 0.05) * rng.lognormal(0, 0.3),
+    }
+    if kind == "subgiant":
+        drawn |= {"coupled": 1, "g_scatter": 0.05, "g_seed": float(rng.integers(10**6))}
+    if kind == "CHeB":
+        drawn |= {
+            "buoyancy_glitch": rng.uniform(0, 0.08),
+            "buoyancy_period": rng.uniform(6, 14),
+            "buoyancy_phase": rng.uniform(0, 2 * np.pi),
+        }
+    if kind == "RGB" and rng.random() < MAGNETIC_SHARE:
+        drawn["splitting_asymmetry"] = rng.uniform(0.03, 0.2) * rng.choice([1, 1, -0.5])
+    return drawn
+
+
+def _in_velocity(values: dict[str, float]) -> dict[str, float]:
+    """The star as a spectrograph sees it: higher degrees show more, granulation less, and the asymmetry is reversed."""
+    scale = (values["teff"] / 5777) ** 2 / 17  # m/s a ppm at 650 nm (Kjeldsen & Bedding 1995)
+    return {
+        "amplitude": values["amplitude"] * scale,
+        "dipole_power": values["dipole_power"] * 1.2,
+        "quadrupole_power": values["quadrupole_power"] * 1.8,
+        "octupole_power": values["octupole_power"] * 5,
+        "asymmetry": 0.0 - values.get("asymmetry", 0.0),
+        "gran_power": values["gran_power"] * scale**2 / 20,
+        "gran1_exp": 2.0,
+        "gran2_exp": 2.0,
+        "inst_power": values["inst_power"] * scale**2,
     }

@@ -19,7 +19,7 @@ FEWEST_BLOCKS = 512
 
 
 def stellar_flux(star: Star, time: Array, exposure: float, rng: np.random.Generator) -> Array:
-    """The flux in ppm in exposures of `exposure` s, centred on `time` (days, sorted)."""
+    """The flux, or the velocity, in the star's unit in exposures of `exposure` s, centred on `time` (days, sorted)."""
     modes = mode_components(star)
     elapsed, step = (time - time[0]) * MEGASECONDS_A_DAY, exposure * 1e-6
     if not np.allclose(elapsed / step, np.round(elapsed / step), rtol=0, atol=1e-3):
@@ -43,9 +43,9 @@ def _from_spectrum(
     # The density is smooth between knots that crowd around each mode, and there are far fewer of them than bins.
     around_modes = modes.nu[:, None] + modes.width[:, None] / 2 * np.sinh(np.linspace(-7, 7, 141))
     knots = np.unique(np.concatenate([np.geomspace(nu[1], top, 4000), around_modes[around_modes > 0]]))
-    density = star.background(knots)
+    density = star.background(knots) + star.hump(knots)
     for centre, width, height in zip(modes.nu, modes.width, modes.height, strict=True):
-        density += height / (1 + (2 / width * (knots - centre)) ** 2)
+        density += height * _profile(star, knots - centre, width)
     density *= np.sinc(knots * exposure) ** 2
 
     folded = np.zeros(nu.size)
@@ -55,6 +55,14 @@ def _from_spectrum(
     folded[0] = 0
     coefficients = rng.standard_normal(2 * nu.size).view(complex) * np.sqrt(folded * length / (4 * step))
     return np.fft.irfft(coefficients, length)[:count]
+
+
+def _profile(star: Star, offset: Array, width: float) -> Array:
+    """Nigam & Kosovichev (1998). Their expansion holds near the mode, so it fades to a Lorentzian over one dnu."""
+    x, b = 2 / width * offset, star.asymmetry
+    if not b:
+        return 1 / (1 + x**2)
+    return (1 + ((1 + b * x) ** 2 + b**2 - 1) * np.exp(-((offset / star.dnu) ** 2))) / (1 + x**2)
 
 
 def _oscillators(modes: ModeTable, count: int, step: float, exposure: float, rng: np.random.Generator) -> Array:
