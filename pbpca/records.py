@@ -1,5 +1,7 @@
 """The immutable records of a star and its data. Units are days, ppm, uHz and ppm^2/uHz unless stated."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +14,9 @@ Number = Array | float
 
 STAGES = ("spectrum", "identify", "dipoles", "peakbag")
 DETECTED = 0.9  # the p_detect from which a mode counts as detected
-PPM_DENSITY = "ppm^2/uHz"
+PPM, VELOCITY = "ppm", "m/s"
+PPM_DENSITY, VELOCITY_DENSITY = "ppm^2/uHz", "(m/s)^2/uHz"
+LIGHT_SPEED = 299_792.458  # km/s
 
 
 class InputError(Exception):
@@ -24,6 +28,22 @@ class Measured(NamedTuple):
 
     value: float
     sigma: float | None = None
+
+
+class GivenMode(NamedTuple):
+    """A mode that the user asks to have fitted."""
+
+    l: int
+    nu: float
+    n: int | None = None
+    m: int | None = None
+    n_g: int | None = None
+
+
+def doppler_factor(rv: Measured | None) -> float:
+    """nu_star / nu_observed = sqrt((1 + v/c) / (1 - v/c)). A receding star is seen to oscillate too slowly."""
+    beta = rv.value / LIGHT_SPEED if rv else 0.0
+    return math.sqrt((1 + beta) / (1 - beta))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,22 +58,32 @@ class Target:
     bp_rp: Measured | None = None  # de-reddened, mag
     radius: Measured | None = None  # solar radii
     logg: Measured | None = None  # cgs
+    feh: Measured | None = None  # dex
     rv: Measured | None = None  # km/s, positive when receding
     lightcurve: tuple[Path, ...] = ()
     spectrum: Path | None = None
-    # A user's verdict: True for the whole star, or the frequencies of single modes.
+    # A user's verdict: True for the whole star, or the frequencies of single modes in the catalogue's frame.
     reject: bool | tuple[float, ...] = False
     accept: bool | tuple[float, ...] = False
+    accept_modes: tuple[float, ...] = ()  # accepted besides, as when the star is too
+    # A user's corrections, in the observer's frame.
+    radial: float | None = None
+    modes: tuple[GivenMode, ...] = ()
+    extra: Mapping[str, str] = field(default_factory=dict, hash=False)  # the target table's other columns
 
 
 @dataclass(frozen=True, kw_only=True)
 class LightCurve:
-    """Finite relative flux about zero, sorted in time."""
+    """Finite relative flux, or velocity, about zero and sorted in time."""
 
     time: Array
     flux: Array
-    exposure: float  # s
+    exposure: float  # s; 0 where unknown
     mission: str = ""
+    error: Array = field(default_factory=lambda: np.empty(0))  # of each point; empty where none is given
+    unit: str = PPM  # or VELOCITY
+    unit_stated: bool = True  # False where the scale was inferred from the values
+    remarks: tuple[str, ...] = ()  # what the user should know of how the data were read
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,8 +91,8 @@ class Spectrum:
     """A one-sided power density on an even, rising frequency grid.
 
     `weight` is the number of independent chi-squared (2 d.o.f.) draws that a bin is worth: 1 without gaps, the duty
-    cycle with gaps, 1/k when oversampled k times, and 0 where masked. `window` is the autocorrelation of the sampling
-    at the lags `window_lag` (days), 1 at lag 0; both are empty where the sampling is unknown.
+    cycle with gaps, 1/k when oversampled k times, and 0 where masked. `window` is the autocorrelation of the points'
+    weights at the lags `window_lag` (days), 1 at lag 0; both are empty where the sampling is unknown.
     """
 
     frequency: Array
@@ -73,7 +103,9 @@ class Spectrum:
     window_lag: Array = field(default_factory=lambda: np.empty(0))
     window: Array = field(default_factory=lambda: np.empty(0))
     oversampling: float = 1.0
-    unit: str = PPM_DENSITY  # or "file" for an unknown scale, or "snr" when flattened
+    unit: str = PPM_DENSITY  # or VELOCITY_DENSITY, "file" for an unknown scale, or "snr" when flattened
+    unit_stated: bool = True  # False where ppm is an inference, which the granulation has yet to bear out
+    remarks: tuple[str, ...] = ()  # what the user should know of how the data were read
     flattened: bool = False
     mission: str = ""
     baseline: float = np.nan

@@ -8,6 +8,9 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, Posi
 from pbpca.survey.block import Block
 
 Mission = Literal["Kepler", "K2", "TESS"]
+PowerUnit = Literal[
+    "ppm^2/uHz", "ppm^2/mHz", "ppm^2/Hz", "ppm^2/(c/d)", "(m/s)^2/uHz", "(m/s)^2/Hz", "file", "amplitude"
+]
 Column = PositiveInt | str | None
 Numbers = Annotated[tuple[NonNegativeInt, ...], BeforeValidator(lambda n: [n] if isinstance(n, int) else n)]
 
@@ -18,7 +21,9 @@ class Columns(Block):
     time: Column = None
     """The time column: its name, or its number counted from 1."""
     flux: Column = None
-    """The flux column, likewise."""
+    """The flux or velocity column, likewise."""
+    error: Column = None
+    """The column of the flux's errors, likewise."""
     quality: Column = None
     """The column of quality flags, likewise."""
     frequency: Column = None
@@ -28,13 +33,13 @@ class Columns(Block):
 
 
 class Units(Block):
-    time: Literal["d", "h", "min", "s", "Ms"] | None = None
+    time: Literal["d", "h", "min", "s", "Ms", "yr"] | None = None
     """The unit of time."""
-    flux: Literal["counts", "relative", "percent", "ppt", "ppm", "mag", "mmag"] | None = None
-    """The unit of flux. `relative` is a fraction, around 0 or around 1."""
+    flux: Literal["counts", "relative", "percent", "ppt", "ppm", "mag", "mmag", "m/s", "cm/s", "km/s"] | None = None
+    """The unit of flux. `relative` is a fraction, around 0 or around 1. A speed makes the series a velocity."""
     frequency: Literal["uHz", "mHz", "Hz", "c/d"] | None = None
     """The unit of a spectrum's frequencies."""
-    power: Literal["ppm^2/uHz", "ppm^2/mHz", "ppm^2/Hz", "ppm^2/(c/d)", "file", "amplitude"] | None = None
+    power: PowerUnit | None = None
     """The unit of a spectrum's power. `file` is an unknown scale, and an `amplitude` is squared."""
 
 

@@ -13,7 +13,7 @@ MAX_BYTES = 32_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 5_000_000  # with every alias written out
 
-_TEXT_KEYS = frozenset({"id", "archive_id", "lightcurve", "spectrum"})
+_TEXT_KEYS = frozenset({"id", "archive_id", "lightcurve", "spectrum", "review", "note"})
 _TAG = "tag:yaml.org,2002:"
 
 

@@ -6,8 +6,13 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from pbpca.records import InputError
 from pbpca.survey.settings import Settings
 from pbpca.survey.target_fields import TargetFields
+
+
+class MissingFile(InputError):
+    """A table or review that the survey names is absent, as when a project travels without it."""
 
 
 def blocks_in(annotation: Any) -> Iterator[type[BaseModel]]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,6 +32,9 @@ class Entry:
 class Survey:
     source: Path
     entries: tuple[Entry, ...]
+    review: Path | None = None
+    marks: dict[str, dict[str, Any]] = field(default_factory=dict)  # the review's corrections by ID, as it gives them
+    files: tuple[Path, ...] = ()  # every file that was read to load it
 
     def select(self, names: Iterable[str]) -> tuple[Entry, ...]:
         """The named targets in the survey's order, or all of them if there is no name."""
@@ -48,6 +51,9 @@ class Survey:
         position = {key: index for index, key in enumerate(distinct)}
         return {
             "source": str(self.source),
+            "review": self.review and str(self.review),
+            "files": [str(path) for path in self.files],
+            "marks": self.marks,
             "settings": [json.loads(settings.model_dump_json()) for settings in distinct.values()],
             "targets": [(entry.record, position[id(entry.settings)]) for entry in self.entries],
         }
@@ -55,4 +61,8 @@ class Survey:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         settings = [Settings.model_validate(each) for each in stored["settings"]]
-        return cls(Path(stored["source"]), tuple(Entry(record, settings[i]) for record, i in stored["targets"]))
+        entries = tuple(Entry(record, settings[i]) for record, i in stored["targets"])
+        review = Path(stored["review"]) if stored.get("review") else None
+        return cls(
+            Path(stored["source"]), entries, review, stored.get("marks", {}), tuple(map(Path, stored.get("files", ())))
+        )

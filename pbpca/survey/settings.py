@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from pbpca.survey.data_settings import DataSettings
 from pbpca.survey.dipole_settings import DipoleSettings
@@ -17,6 +17,8 @@ class Settings(DataSettings):
     """A prior table from `pbpca prior build`, in place of the shipped one."""
     time_limit: float = Field(1800, gt=0, le=1e7)
     """Seconds of wall time after which a star fails. The first star on a machine also compiles, for a minute or two."""
+    visibilities: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] | None = None
+    """The power of l=1, 2 and 3 over that of l=0. By default they follow the instrument."""
     identify: IdentifySettings = IdentifySettings()
     dipoles: DipoleSettings = DipoleSettings()
     peakbag: PeakbagSettings = PeakbagSettings()

@@ -7,10 +7,11 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, PositiveFloat, StrictBool, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, StrictBool, ValidationInfo, field_validator, model_validator
 
-from pbpca.records import Measured, Target
+from pbpca.records import GivenMode, Measured, Target, doppler_factor
 from pbpca.survey.block import Block
+from pbpca.survey.given_modes import MAX_MODES, ModeFields, read_modes
 from pbpca.survey.ids import canonical_id, is_catalogue_number
 
 # Wide enough for any star, and narrow enough to catch another unit or a logarithm.
@@ -21,13 +22,15 @@ MEASURED_RANGES = {
     "bp_rp": (-1, 8, "mag"),
     "radius": (0.05, 3000, "solar radii"),
     "logg": (-1.5, 6, "dex, cgs"),
+    "feh": (-8, 2, "dex"),
     "rv": (-1500, 1500, "km/s"),
 }
+PLACEHOLDERS = frozenset({-999.0, -9999.0, -99999.0, -999.9, -999.99, -9999.9, -9999.99})  # catalogues' "unknown"
 LONGEST_ID = 200
 
 
 def _number(given: Any) -> float | None:
-    """None for a blank or a NaN, which is how tables say "unknown"."""
+    """None for a blank, a NaN or -999, which is how tables say "unknown"."""
     if given is None or given == "":
         return None
     try:
@@ -36,7 +39,7 @@ def _number(given: Any) -> float | None:
         number = math.inf
     if math.isinf(number):
         raise ValueError(f"{str(given)[:40]!r} is not a number; write a value, or [value, sigma]")
-    return None if math.isnan(number) else number
+    return None if math.isnan(number) or number in PLACEHOLDERS else number
 
 
 def _measured(given: Any, info: ValidationInfo) -> tuple[float, float | None] | None:
@@ -59,7 +62,7 @@ def _listed(given: Any) -> Any:
 
 
 def _verdict(given: Any) -> Any:
-    if isinstance(given, bool) or given is None:
+    if given is None or given in (0, 1):  # a table writes false and true as 0 and 1
         return bool(given)
     frequencies = _listed(given)
     if not all(type(nu) in (int, float) and nu > 0 for nu in frequencies):
@@ -88,6 +91,8 @@ class TargetFields(Block):
     """In solar radii. With `teff`, it guides the search for numax."""
     logg: Given = None
     """In cgs units. With `teff`, it guides the search for numax."""
+    feh: Given = None
+    """The metallicity [Fe/H], in dex. It goes to the exports, and into the correction of the dnu scaling."""
     rv: Given = None
     """The radial velocity in km/s, positive when receding. It moves the catalogue to the star's frame."""
     lightcurve: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
@@ -98,6 +103,21 @@ class TargetFields(Block):
     """`true` rejects the star; a list of frequencies in uHz rejects those modes."""
     accept: Verdict = False
     """`true` accepts the star despite its flags; a list of frequencies accepts those modes."""
+    accept_modes: Annotated[tuple[PositiveFloat, ...], BeforeValidator(_listed)] = ()
+    """Frequencies of accepted modes, for a star that has `accept: true`."""
+    radial: Annotated[PositiveFloat | None, BeforeValidator(_number)] = None
+    """The frequency of any one radial mode, in uHz. It settles which ridge is l=0."""
+    modes: tuple[ModeFields, ...] = Field((), max_length=MAX_MODES)
+    """Modes to fit: a list of `{l: 1, nu: 149.46}`, or the path of a table with those columns."""
+    extra: dict[str, Annotated[str, BeforeValidator(str)]] = Field(default_factory=dict)
+    """Text to carry to `stars.csv`, by column. A target table's other columns come here."""
+
+    @field_validator("modes", mode="before")
+    @classmethod
+    def _from_table(cls, modes: Any, info: ValidationInfo) -> Any:
+        if isinstance(modes, str | Path):
+            return read_modes(Path(modes), info.data.get("id", ""))
+        return _listed(modes)
 
     @field_validator("id", "archive_id")
     @classmethod
@@ -121,7 +141,22 @@ class TargetFields(Block):
             raise ValueError("a path is blank or holds a null character; name the file, or remove the key")
         if self.reject is True and self.accept:
             raise ValueError("the star is both rejected and accepted; keep one")
+        if self.rv is None and any(mode.frame == "star" for mode in self.modes):
+            raise ValueError("`modes` are in the star's frame; give the `rv` with which that catalogue was made")
         return self
+
+    def record(self) -> dict[str, Any]:
+        """What is given, in types that JSON holds, with `radial` and `modes` in the observer's frame."""
+        record = {name: value for name, value in vars(self).items() if value}
+        if self.radial or self.modes:
+            factor = doppler_factor(self.rv and Measured(*self.rv))
+            modes = {
+                GivenMode(mode.l, mode.nu / (1 if mode.frame == "observer" else factor), mode.n, mode.m, mode.n_g): None
+                for mode in self.modes
+            }
+            record |= {"radial": self.radial / factor} if self.radial else {}
+            record |= {"modes": [list(mode) for mode in sorted(modes, key=lambda mode: mode.nu)]} if modes else {}
+        return record
 
 
 def target_from_record(record: Mapping[str, Any]) -> Target:
@@ -129,6 +164,8 @@ def target_from_record(record: Mapping[str, Any]) -> Target:
     convert: dict[str, Any] = dict.fromkeys(MEASURED_RANGES, lambda pair: Measured(*pair))
     convert |= dict.fromkeys(("reject", "accept"), lambda verdict: verdict is True or tuple(verdict))
     convert |= {"lightcurve": lambda paths: tuple(map(Path, paths)), "spectrum": Path, "id": str, "archive_id": str}
+    convert |= {"accept_modes": tuple, "radial": float, "extra": dict}
+    convert |= {"modes": lambda rows: tuple(GivenMode(*row) for row in rows)}
     return Target(**{name: convert[name](value) for name, value in record.items()})
 
 

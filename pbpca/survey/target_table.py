@@ -1,7 +1,6 @@
 """Targets from a CSV, ECSV or FITS table, in the form that a survey file's list has."""
 
 import difflib
-import logging
 import re
 from functools import lru_cache
 from pathlib import Path
@@ -12,12 +11,10 @@ from pbpca.survey.problems import setting_keys
 from pbpca.survey.tables import read_table
 from pbpca.survey.target_fields import MEASURED_RANGES, TargetFields
 
-log = logging.getLogger(__name__)
-
 MAX_TARGETS = 2_000_000
 
 _ERROR_COLUMN = re.compile(r"(?:e|err|sigma)_(\w+)|(\w+)_(?:err|error|sigma|e)")
-_LISTS = frozenset({"reject", "accept", "quarters", "campaigns", "sectors"})
+_LISTS = frozenset({"reject", "accept", "accept_modes", "visibilities", "quarters", "campaigns", "sectors"})
 _SWITCHES = {"true": True, "yes": True, "false": False, "no": False}
 _MICROHERTZ = {"uHz": 1.0, "muHz": 1.0, "\u00b5Hz": 1.0, "\u03bcHz": 1.0, "microHz": 1.0, "mHz": 1e3, "Hz": 1e6}
 _UNITS = {
@@ -34,19 +31,23 @@ def read_targets(path: Path) -> list[dict[str, Any]]:
         raise InputError(f"{path}: more than {MAX_TARGETS:,} targets; split it into several surveys")
     names = [_standard_name(name) for name in table.names]
     known = {*TargetFields.model_fields, *(f"{name}_err" for name in MEASURED_RANGES), *setting_keys()}
-    columns = {}
+    known.remove("extra")
+    columns, extra = {}, {}
     for name, unit, cells in zip(names, table.units, table.columns, strict=True):
         if name in columns:
             raise InputError(f"{path}: the column `{name}` is given twice; remove one")
         if name in known:
             columns[name] = _values(name, unit, cells.tolist(), path)
+        elif name:
+            extra[name] = cells.tolist()
     others = [name for name in names if name and name not in known]
     absent = [name for name in known - set(names) if not name.endswith("_err") or name[:-4] in names]
     for name in others:
         for meant in difflib.get_close_matches(name, absent, n=1, cutoff=0.8):
             raise InputError(f"{path}: unknown column `{name}`; did you mean `{meant}`? If not, rename or remove it")
-    if others:
-        log.warning("%s: these columns are not used: %s", path, ", ".join(others))
+    if extra:
+        rows = zip(*extra.values(), strict=True)
+        columns["extra"] = [{name: cell for name, cell in zip(extra, row, strict=True) if cell} for row in rows]
     rows = zip(*columns.values(), strict=True)
     return [{name: cell for name, cell in zip(columns, row, strict=True) if cell != ""} for row in rows]
 
@@ -66,6 +67,11 @@ def _values(name: str, unit: str, cells: list[str], path: Path) -> list[Any]:
     if name in _LISTS:
         return [cell and _list(cell) for cell in cells]
     return cells if name in TargetFields.model_fields else [_scalar(cell) for cell in cells]
+
+
+def numbers_in(cells: Any, name: str, unit: str, wanted: str, path: Path) -> list[Any]:
+    scale = _scale("numax", unit, path) if wanted else 1.0
+    return [_scaled(cell if cell.lower() != "nan" else "", scale) for cell in cells]
 
 
 def _scale(quantity: str, unit: str, path: Path) -> float:
@@ -99,4 +105,4 @@ def _scalar(cell: str) -> Any:
 
 def _list(cell: str) -> Any:
     items = [_scalar(part) for part in re.split(r"[\s;,]+", cell.strip("[] ")) if part]
-    return items[0] if len(items) == 1 and isinstance(items[0], bool) else items
+    return items[0] if len(items) == 1 and items[0] in (0, 1) else items

@@ -178,7 +178,7 @@ targets:
     "text",
     [
         "id,numax,numax_err,spectrum,seed\nKIC 1,220.5,3,a.txt,4\n16 Cyg A,60,,b.txt,\n",
-        "\ufeffMy stars\r\n\r\nID;NuMax;e_numax;Spectrum;Seed;RA\r\nkic01;220,5;3;a.txt;4;1\r\n;;;;;\r\n16 Cyg A;60;nan;b.txt;;2\r\n",  # noqa: E501
+        "\ufeffMy stars\r\n\r\nID;NuMax;e_numax;Spectrum;Seed\r\nkic01;220,5;3;a.txt;4\r\n;;;;\r\n16 Cyg A;60;nan;b.txt;\r\n",  # noqa: E501
         "csv",
         "ecsv",
         "fits",

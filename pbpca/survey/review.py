@@ -1,0 +1,70 @@
+"""The file of corrections that the report saves, and how they combine with the survey's own."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pbpca.records import InputError
+from pbpca.survey.document import read_document
+from pbpca.survey.problems import describe, unknown_key
+from pbpca.survey.target_fields import TargetFields
+
+REVIEW_KEYS = ("id", "accept", "accept_modes", "reject", "radial", "modes", "note")
+SAME_MODE = 1e-4  # relative difference in frequency; more than the rounding of a catalogue, less than a splitting
+
+Marks = dict[str, dict[str, Any]]  # by the star's ID
+
+
+def read_review(path: Path) -> Marks:
+    """Each star's corrections as they are written, once they are known to be valid."""
+    document = read_document(path)
+    stars = document.get("targets") if isinstance(document, dict) else None
+    if not isinstance(stars, list) or not all(isinstance(star, dict) for star in stars):
+        raise InputError(f"{path}: not a review file; it needs `targets`, a list of stars with their corrections")
+    marks: Marks = {}
+    for number, star in enumerate(stars, 1):
+        where = f"{path}: target {' '.join(str(star.get('id') or f'number {number}').split())[:80]}"
+        for key in star.keys() - REVIEW_KEYS:
+            raise InputError(f"{where}: {unknown_key(key, REVIEW_KEYS)}")
+        if isinstance(star.get("modes"), str):
+            raise InputError(f"{where}: `modes` must be a list here; name a table of modes in the survey file")
+        try:
+            name = TargetFields.model_validate({key: star[key] for key in star.keys() - {"note"}}).id
+        except ValueError as error:
+            raise InputError(f"{where}: {describe(error, on_target=True)}") from error
+        if name in marks:
+            raise InputError(f"{where}: it is listed twice; join the two entries")
+        marks[name] = {key: value for key, value in star.items() if key != "id" and value}
+    return marks
+
+
+def reviewed(target: TargetFields, marks: Mapping[str, Any]) -> TargetFields:
+    """Both sets of corrections. Where they speak of the same star or mode, the review is the later word."""
+    review = TargetFields.model_validate({key: marks[key] for key in marks.keys() - {"note"}} | {"id": target.id})
+    judge = review if True in (review.accept, review.reject) else target
+    now_accepted, now_rejected = _accepted(review), _frequencies(review.reject)
+    accepted = (*_apart(_accepted(target), now_accepted + now_rejected), *now_accepted)
+    rejected = (*_apart(_frequencies(target.reject), now_accepted + now_rejected), *now_rejected)
+    kept = _apart(tuple(mode.nu for mode in target.modes), tuple(mode.nu for mode in review.modes))
+    return target.model_copy(
+        update={
+            "accept": judge.accept is True or accepted,
+            "accept_modes": accepted if judge.accept is True else (),
+            "reject": judge.reject is True or rejected,
+            "radial": review.radial or target.radial,
+            "modes": (*(mode for mode in target.modes if mode.nu in kept), *review.modes),
+            "extra": target.extra | ({"review_note": str(marks["note"])} if "note" in marks else {}),
+        }
+    )
+
+
+def _frequencies(verdict: bool | tuple[float, ...]) -> tuple[float, ...]:
+    return () if isinstance(verdict, bool) else verdict
+
+
+def _accepted(target: TargetFields) -> tuple[float, ...]:
+    return _frequencies(target.accept) + target.accept_modes
+
+
+def _apart(frequencies: tuple[float, ...], others: tuple[float, ...]) -> list[float]:
+    return [nu for nu in frequencies if all(abs(nu / other - 1) > SAME_MODE for other in others)]
