@@ -1,19 +1,18 @@
-"""One star's HDF5 file, and atomic writes. docs/formats.md describes the layout."""
+"""One star's HDF5 file. docs/formats.md describes the layout."""
 
 import io
 import json
-import os
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import IO, Any, NamedTuple, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 import h5py
 import numpy as np
 
 from pbpca.diagnostics import Diagnostics, Finding
+from pbpca.files import write_atomically
 from pbpca.identification import Identification
 from pbpca.mode_table import ModeTable
 from pbpca.records import STAGES, Array, InputError, LightCurve, Spectrum
@@ -21,7 +20,6 @@ from pbpca.results import Fit, Posterior, StarResult
 from pbpca.survey.target_fields import record_of, target_from_record
 
 FORMAT_VERSION = 2
-TEMPORARY_FILES = ".*.tmp"
 
 Provenance = dict[str, dict[str, Any]]  # by stage: how it was made
 
@@ -37,25 +35,6 @@ class UnreadableResult(InputError):
 class Stored(NamedTuple):
     result: StarResult
     provenance: Provenance
-
-
-@contextmanager
-def atomic_file(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` once it is whole and on disk, or else leaves no trace."""
-    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
-    try:
-        with temporary.open("x+b") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    with atomic_file(path) as file:
-        file.write(content)
 
 
 def write_star(path: Path | str, result: StarResult, provenance: Mapping[str, Mapping[str, Any]] | None = None) -> None:
@@ -171,10 +150,11 @@ def _write_series(group: Any, record: Spectrum | LightCurve) -> None:
 
 def _read_series(file: Any, name: str, arrays: bool) -> dict[str, Any]:
     summary = _read_json(file, name, "results")
+    values = {key: tuple(value) if isinstance(value, list) else value for key, value in summary["values"].items()}
     if not arrays:
-        return summary["values"] | dict.fromkeys(summary["arrays"], np.empty(0))
+        return values | dict.fromkeys(summary["arrays"], np.empty(0))
     group = h5py.Group(h5py.h5g.open(file, name.encode()))
-    return summary["values"] | {column: _read_array(group[column]) for column in summary["arrays"]}
+    return values | {column: _read_array(group[column]) for column in summary["arrays"]}
 
 
 def _write_fit(group: Any, fit: Fit) -> None:

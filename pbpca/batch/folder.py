@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pbpca.files import TEMPORARY_FILES, write_atomically
 from pbpca.records import STAGES, InputError
-from pbpca.store import FORMAT_VERSION, TEMPORARY_FILES, write_atomically
+from pbpca.store import FORMAT_VERSION
 from pbpca.survey.ids import file_stem
 from pbpca.survey.resolved import Survey
 

@@ -12,9 +12,10 @@ import h5py
 import numpy as np
 
 from pbpca import __version__
+from pbpca.files import atomic_file
 from pbpca.output.columns import MODE_COLUMNS, STAR_COLUMNS, Column
 from pbpca.records import Array, InputError
-from pbpca.store import FORMAT_VERSION, atomic_file
+from pbpca.store import FORMAT_VERSION
 
 if TYPE_CHECKING:
     from astropy.table import Table

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from pbpca.files import atomic_file
 from pbpca.prior.neighbours import find_neighbours, own_rows, usable_colour
 from pbpca.prior.pca import principal_components
 from pbpca.prior.predict import expected_numax
 from pbpca.prior.table import TABLE_PARAMETERS, PriorTable, write_table
 from pbpca.records import PPM_DENSITY, Array, Target
 from pbpca.results import StarResult
-from pbpca.store import atomic_file
 from pbpca.survey.fit_settings import LINEAR_PARAMETERS, IdentifySettings
 
 LISTED = {"numax": ".1f", "dnu": ".3f", "epsilon": ".3f", "d02": ".3f", "teff": ".0f", "bp_rp": ".2f"}

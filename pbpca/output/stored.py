@@ -1,0 +1,34 @@
+"""A star's result file, as far as it is current."""
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pbpca.records import STAGES, Target
+from pbpca.results import StarResult
+from pbpca.store import UnreadableResult, read_star
+
+
+class StoredStar(NamedTuple):
+    """A result file, with the survey's present target and the last stage that is up to date."""
+
+    path: Path
+    target: Target
+    stage: str
+
+    def read(self) -> StarResult:
+        try:
+            return current_part(read_star(self.path), self.target, STAGES.index(self.stage) + 1)
+        except UnreadableResult:
+            with suppress(OSError):
+                os.utime(self.path)  # a file whose time has changed is checked in full, so `run` will see the damage
+            raise
+
+
+def current_part(result: StarResult, target: Target, stages: int) -> StarResult:
+    """The first `stages` stages, for the target as it is now."""
+    dropped: dict[str, Any] = dict.fromkeys(STAGES[stages:])
+    cpu_s = {stage: seconds for stage, seconds in result.cpu_s.items() if stage not in dropped}
+    return replace(result, target=target, cpu_s=cpu_s, **dropped)
