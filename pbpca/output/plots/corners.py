@@ -8,10 +8,10 @@ from pbpca.output.numbers import with_error
 from pbpca.output.plots import style
 from pbpca.output.plots.view import StarView
 from pbpca.records import Array
-from pbpca.results import Posterior, StarResult
+from pbpca.results import Posterior
 
 PATTERN = ("numax", "dnu", "epsilon", "d02", "alpha", "env_width", "mode_width")
-DIPOLES = ("dpi1", "q", "eps_g", "d01", "splitting_core", "inclination")
+DIPOLES = ("dpi1", "q", "eps_g", "d01", "splitting_core", "splitting_envelope", "inclination")
 ONE_AND_TWO_SIGMA = (0.393, 0.865)  # the shares of a two-dimensional Gaussian
 
 
@@ -37,19 +37,18 @@ def posterior_corner(view: StarView) -> Figure:
     return _corner(posterior, _varying(posterior, PATTERN), style.BLUE)
 
 
-def has_dipole_posterior(result: StarResult) -> bool:
-    return result.dipoles is not None and len(_measured_dipoles(result)) > 1
+def has_dipole_posterior(view: StarView) -> bool:
+    return view.result.dipoles is not None and len(_measured_dipoles(view)) > 1
 
 
 def dipole_corner(view: StarView) -> Figure:
     assert view.result.dipoles is not None
-    return _corner(view.result.dipoles.posterior, _measured_dipoles(view.result), style.VERMILION)
+    return _corner(view.result.dipoles.posterior, _measured_dipoles(view), style.VERMILION)
 
 
-def _measured_dipoles(result: StarResult) -> list[str]:
-    assert result.dipoles is not None
-    names = tuple(name for name in DIPOLES if np.isfinite(result.dipoles.values.get(name, np.nan)))
-    return _varying(result.dipoles.posterior, names)
+def _measured_dipoles(view: StarView) -> list[str]:
+    assert view.result.dipoles is not None
+    return _varying(view.result.dipoles.posterior, tuple(name for name in DIPOLES if np.isfinite(view.value(name))))
 
 
 def _varying(posterior: Posterior, names: tuple[str, ...]) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pbpca.output.plots import corners, echelles, spectra, style
+from pbpca.output.plots import corners, echelles, markers, spectra, style, trends
 from pbpca.output.plots.summary import short_name, summary_page
 from pbpca.output.plots.view import StarView
 from pbpca.records import InputError
@@ -19,7 +19,7 @@ ORDERS_IN_A_STRIP, MOST_STRIPS = 3.5, 4
 
 class Kind(NamedTuple):
     draw: Callable[[StarView], Figure]
-    applies: Callable[[StarResult], bool]
+    applies: Callable[[StarView], bool]
 
 
 def _one_panel(draw: Callable[[Axes, StarView], None], width: float, height: float) -> Callable[[StarView], Figure]:
@@ -46,7 +46,7 @@ def _spectrum(view: StarView) -> Figure:
 
 def _envelope(view: StarView) -> Figure:
     """In strips of a few orders, cut just below an l=2,0 pair."""
-    nu, modes, dnu = view.envelope.nu, view.result.modes, view.result.values["dnu"]
+    nu, modes, dnu = view.envelope.nu, view.result.modes, view.dnu
     strips = int(np.clip(round(np.ptp(nu) / dnu / ORDERS_IN_A_STRIP), 1, MOST_STRIPS))
     gaps = modes.nu[modes.l == 0] - 0.25 * dnu
     cuts = [gaps[np.abs(gaps - even).argmin()] for even in np.linspace(nu[0], nu[-1], strips + 1)[1:-1] if gaps.size]
@@ -59,37 +59,58 @@ def _envelope(view: StarView) -> Figure:
         if limits[1] < edges[-1]:
             residuals.set_xlabel("")
         if index == 0:
-            handles = [*view.mode_legend(), *axes.get_legend_handles_labels()[0], *residuals.collections]
+            marked = markers.mode_legend(view, markers.by_degree(view))
+            handles = [*marked, *axes.get_legend_handles_labels()[0], *residuals.collections]
             axes.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=9, **style.LEGEND)
     return figure
 
 
-def _has_modes(result: StarResult) -> bool:
-    return len(result.modes) > 0
+def _has_modes(view: StarView) -> bool:
+    return len(view.result.modes) > 0
+
+
+def _has_echelle(view: StarView) -> bool:
+    """Any star's spectrum can be folded at a dnu that the user gives."""
+    return _has_modes(view) or bool(view.folding and view.result.identify)
+
+
+def _has_prior(view: StarView) -> bool:
+    return view.result.identify is not None and "prior_samples" in view.result.identify.arrays
 
 
 KINDS = {
     "summary": Kind(summary_page, lambda _: True),
-    "lightcurve": Kind(_one_panel(spectra.draw_lightcurve, 8, 3), lambda result: result.lightcurve is not None),
+    "lightcurve": Kind(_one_panel(spectra.draw_lightcurve, 8, 3), lambda view: view.result.lightcurve is not None),
     "spectrum": Kind(_spectrum, lambda _: True),
     "envelope": Kind(_envelope, _has_modes),
-    "echelle": Kind(_one_panel(echelles.draw_echelle, 5.5, 6), _has_modes),
-    "stretched": Kind(_one_panel(echelles.draw_stretched, 5.5, 6), echelles.has_stretched_periods),
-    "prior": Kind(_one_panel(spectra.draw_prior, 10, 4), _has_modes),
-    "corner-prior": Kind(corners.prior_corner, _has_modes),
-    "corner-posterior": Kind(corners.posterior_corner, _has_modes),
+    "echelle": Kind(_one_panel(echelles.draw_echelle, 5.5, 6), _has_echelle),
+    "stretched": Kind(_one_panel(echelles.draw_stretched, 5.5, 6), lambda view: view.has_stretched_periods),
+    "rival": Kind(echelles.rival_figure, lambda view: _has_modes(view) and view.rival.size > 0),
+    "widths": Kind(trends.widths_figure, trends.has_detected_modes),
+    "ratios": Kind(trends.ratios_figure, trends.has_ratios),
+    "rotation": Kind(_one_panel(trends.draw_rotation, 6, 4.5), trends.has_rotation),
+    "splittings": Kind(_one_panel(trends.draw_splittings, 6, 4.5), trends.has_splittings),
+    "prior": Kind(_one_panel(spectra.draw_prior, 10, 4), lambda view: _has_modes(view) and _has_prior(view)),
+    "corner-prior": Kind(corners.prior_corner, lambda view: _has_modes(view) and _has_prior(view)),
+    "corner-posterior": Kind(corners.posterior_corner, lambda view: _has_modes(view) and _has_prior(view)),
     "corner-dipoles": Kind(corners.dipole_corner, corners.has_dipole_posterior),
 }
 
 
-def kinds_of(result: StarResult) -> tuple[str, ...]:
-    return tuple(name for name, kind in KINDS.items() if kind.applies(result))
+def kinds_of(result: StarResult, dnu: float | None = None) -> tuple[str, ...]:
+    view = StarView(result, dnu)
+    return tuple(name for name, kind in KINDS.items() if kind.applies(view))
 
 
-def star_figure(result: StarResult, kind: str) -> Figure:
-    if kind not in kinds_of(result):
-        raise InputError(f"{result.target.id} has no `{kind}` plot; it has {', '.join(kinds_of(result))}")
-    figure = KINDS[kind].draw(StarView(result))
+def star_figure(result: StarResult, kind: str, dnu: float | None = None) -> Figure:
+    """`dnu` folds the echelles in place of the fitted one."""
+    view = StarView(result, dnu)
+    if kind not in KINDS or not KINDS[kind].applies(view):
+        raise InputError(f"{result.target.id} has no `{kind}` plot; it has {', '.join(kinds_of(result, dnu))}")
+    low, high = 4 * result.spectrum.step, result.spectrum.frequency[-1] / 2
+    if dnu is not None and not low <= dnu <= high:
+        raise InputError(f"a dnu of {dnu:g} uHz cannot fold this spectrum; give one from {low:.2g} to {high:.3g}")
+    figure = KINDS[kind].draw(view)
     if kind != "summary":
         figure.suptitle(short_name(result.target.id), fontsize=11, parse_math=False)
     return figure

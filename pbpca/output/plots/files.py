@@ -1,37 +1,25 @@
 """Draw many stored stars into files, in parallel."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
-from pbpca.records import STAGES, InputError, Target
-from pbpca.results import StarResult
-from pbpca.store import read_star
+from pbpca.files import write_atomically
+from pbpca.output.stored import StoredStar
+from pbpca.records import InputError
 
 log = logging.getLogger(__name__)
 
+Task, Outcome = TypeVar("Task"), TypeVar("Outcome")
+
 FIGURES_PER_WORKER = 6  # fewer would not repay a worker's start
-
-
-class StoredStar(NamedTuple):
-    """A result file, with the survey's present target and the last stage that is up to date."""
-
-    path: Path
-    target: Target
-    stage: str
-
-    def read(self) -> StarResult:
-        outdated: dict[str, Any] = dict.fromkeys(STAGES[STAGES.index(self.stage) + 1 :])
-        result = read_star(self.path)
-        cpu_s = {stage: seconds for stage, seconds in result.cpu_s.items() if stage not in outdated}
-        return replace(result, target=self.target, cpu_s=cpu_s, **outdated)
 
 
 class Drawing(NamedTuple):
     star: StoredStar
     files: Mapping[str, Path]  # by kind of figure
+    dnu: float | None = None  # folds the echelles in place of the fitted one
 
 
 class Drawn(NamedTuple):
@@ -39,40 +27,61 @@ class Drawn(NamedTuple):
     failed: list[str]  # the IDs of stars with a figure that could not be drawn
 
 
-def draw_all(drawings: Sequence[Drawing], *, jobs: int, progress_bar: bool = False) -> Drawn:
-    from joblib import Parallel, delayed
+def _write(path: Path, content: bytes | None) -> None:
+    write_atomically(path, content) if content else path.unlink(missing_ok=True)
+
+
+def draw_all(
+    drawings: Sequence[Drawing],
+    write: Callable[[Path, bytes | None], bool | None] = _write,
+    *,
+    jobs: int,
+    progress_bar: bool = False,
+) -> Drawn:
+    """`write` gets None for a figure that the star lacks, and returns False if it has kept the user's file."""
     from tqdm import tqdm
 
-    workers = max(1, min(jobs, len(drawings), sum(len(drawing.files) for drawing in drawings) // FIGURES_PER_WORKER))
-    outcomes = Parallel(workers, return_as="generator")(delayed(_draw)(drawing) for drawing in drawings)
-    drawn = Drawn([], [])
-    shown = tqdm(outcomes, total=len(drawings), unit="star", leave=False, disable=None if progress_bar else True)
-    for (files, problems), drawing in zip(shown, drawings, strict=True):
-        drawn.files.extend(files)
-        if problems:
-            drawn.failed.append(drawing.star.target.id)
-            log.error("%s: %s", drawing.star.target.id, "; ".join(problems))
-    return drawn
+    figures = sum(len(drawing.files) for drawing in drawings)
+    workers = min(jobs, figures // FIGURES_PER_WORKER)
+    # A few stars are shared out by figure, which keeps the workers busy and the bar moving.
+    if len(drawings) < FIGURES_PER_WORKER * jobs:
+        drawings = [each._replace(files={kind: each.files[kind]}) for each in drawings for kind in each.files]
+    files, problems = [], {}
+    with tqdm(total=figures, desc="Drawing", unit="plot", leave=False, disable=None if progress_bar else True) as bar:
+        for drawing, (images, failures) in zip(drawings, in_parallel(_draw, drawings, workers), strict=True):
+            for kind, path in drawing.files.items():
+                if write(path, images.get(kind)) is not False and kind in images:
+                    files.append(path)
+            problems |= {(drawing.star.target.id, failure): None for failure in failures}
+            bar.update(len(drawing.files))
+    for star, problem in problems:
+        log.error("%s: %s", star, problem)
+    return Drawn(files, list(dict.fromkeys(star for star, _ in problems)))
 
 
-def _draw(drawing: Drawing) -> tuple[list[Path], list[str]]:
+def in_parallel(work: Callable[[Task], Outcome], tasks: Sequence[Task], workers: int) -> Iterator[Outcome]:
+    """In the order of the tasks."""
+    if min(workers, len(tasks)) <= 1:
+        return map(work, tasks)
+    from joblib import Parallel, delayed
+
+    return Parallel(min(workers, len(tasks)), return_as="generator")(map(delayed(work), tasks))
+
+
+def _draw(drawing: Drawing) -> tuple[dict[str, bytes], list[str]]:
     from pbpca.output.plots.figures import kinds_of, star_figure
-    from pbpca.output.plots.style import save
+    from pbpca.output.plots.style import rendered
 
     try:
         result = drawing.star.read()
     except InputError as error:
-        return [], [str(error)]
-    files, problems = [], []
-    for kind, path in drawing.files.items():
-        path.unlink(missing_ok=True)  # a figure of an earlier fit must not pass for this one's
-        if kind not in kinds_of(result):
-            continue
+        return {}, [str(error)]
+    images, problems = {}, []
+    for kind in drawing.files.keys() & kinds_of(result, drawing.dnu):
         try:
-            save(star_figure(result, kind), path)
-            files.append(path)
-        except OSError:
-            raise
+            images[kind] = rendered(star_figure(result, kind, drawing.dnu), drawing.files[kind].suffix[1:])
+        except InputError as error:
+            problems.append(str(error))
         except Exception as error:  # one odd star must not end a survey's plots
             problems.append(f"its {kind} plot failed ({type(error).__name__}: {error})")
-    return files, problems
+    return images, problems

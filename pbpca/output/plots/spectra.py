@@ -4,12 +4,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pbpca.curves import background
-from pbpca.output.plots import style
+from pbpca.output.plots import markers, style
 from pbpca.output.plots.style import FREQUENCY, LEGEND, RAW, SMOOTHED, finish
-from pbpca.output.plots.view import StarView, bin_means, running_mean
+from pbpca.output.plots.view import StarView, bin_extremes, bin_means, log_starts, running_mean
 from pbpca.records import Array
 
-COLUMNS = 1500  # about the pixels across a panel
+COLUMNS = 900  # about the pixels across a panel
+FEWEST_IN_A_BAND = 4
 TERMS = {
     "curve_gran1": ("granulation 1", style.BLUE, "--"),
     "curve_gran2": ("granulation 2", style.GREEN, "-."),
@@ -27,62 +28,67 @@ def draw_lightcurve(axes: Axes, view: StarView) -> None:
     axes.annotate(f"means of {span}", (1, 1), (0, 3), "axes fraction", "offset points", ha="right", fontsize=8.5)
     axes.margins(x=0.01, y=0.15)
     axes.ticklabel_format(axis="x", useOffset=False, style="plain")
-    finish(axes, xlabel="Time (d)", ylabel="Flux (ppm)")
+    finish(axes, xlabel="Time (d)", ylabel=view.signal_label)
 
 
 def draw_spectrum(axes: Axes, view: StarView) -> None:
-    """The whole spectrum, each background term, and draws of their sum."""
+    """The whole spectrum, each background term, and their sum."""
     spectrum, fit = view.result.spectrum, view.result.identify
-    nu, power, weight = _shown_range(view)
-    _draw_raw(axes, nu, power, weight, _log_starts(nu, COLUMNS, 1))
-    _, centres, means = bin_means(_log_starts(nu, 350, 6), weight, nu, power)
+    nu, power, weight = view.shown_range
+    _draw_raw(axes, nu, power, weight, log_starts(nu, COLUMNS, 1))
+    _, centres, means = bin_means(log_starts(nu, 350, 6), weight, nu, power)
     axes.plot(centres, means, color=SMOOTHED, linewidth=0.7, label="binned")
     low, high = np.nanmin(means) / 8, 1.5 * max(power[weight > 0].max(), np.nanmax(means))
     if fit:
         curves, grid = fit.arrays, fit.arrays["curve_nu"]
         low = curves["curve_background"][grid <= nu[-1]].min() / 10
-        draws = axes.plot(grid, curves["curve_draws"].T, color=style.ORANGE, linewidth=0.6, alpha=0.25)
-        axes.plot(grid, curves["curve_background"], color=style.VERMILION, linewidth=1.2, label="background")
-        axes.plot([], [], color=draws[0].get_color(), linewidth=0.8, label="posterior draws")
+        axes.plot(
+            grid, curves["curve_background"], color=style.VERMILION, linewidth=1.2, label="background", zorder=2.5
+        )
+        band = np.percentile(curves["curve_draws"], [2.5, 97.5], axis=0)
+        axes.fill_between(grid, *band, color=style.ORANGE, linewidth=0, alpha=0.5, zorder=2, label="its 95% range")
         for name, (label, colour, dashes) in TERMS.items():
-            if curves[name][grid >= nu[0]].max() > low:
+            if name in curves and curves[name][grid >= nu[0]].max() > low:
                 axes.plot(grid, curves[name], color=colour, linestyle=dashes, linewidth=1.2, label=label)
         _hatch_unfitted(axes, view, label="not fitted")
-        if "numax" in fit.values:
+        markers.mark_lines(axes, view, nu[0], nu[-1])
+        if view.value("numax") > 0:
             seen_at = min(fit.values["numax"], 2 * spectrum.nyquist - fit.values["numax"])
             axes.plot(seen_at, 0.965, "kv", markersize=5, transform=axes.get_xaxis_transform())
-            label = style.SYMBOLS["numax"][0]
-            axes.annotate(label, (seen_at, 0.965), (-5, -1), ("data", "axes fraction"), "offset points",
+            axes.annotate("numax", (seen_at, 0.965), (-5, -1), ("data", "axes fraction"), "offset points",
                           ha="right", va="center", fontsize=9)  # fmt: skip
     finish(axes, xscale="log", yscale="log", xlim=(nu[0], nu[-1]), ylim=(low, 2 * high))
     axes.set(xlabel=FREQUENCY, ylabel=view.power_label)
     style.plain_log_ticks(axes.xaxis)
+    style.plain_log_ticks(axes.yaxis)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, borderaxespad=0.1, labelspacing=0.2, **LEGEND)
 
 
 def draw_background_ratio(axes: Axes, view: StarView) -> None:
     """Power over the background, where any oscillations would stand out."""
     assert view.result.identify is not None
-    nu, power, weight = _shown_range(view)
+    nu, power, weight = view.shown_range
     ratio = power / background(view.result.identify, nu)
-    draws, centres, means = bin_means(_log_starts(nu, 120, 12), weight, nu, ratio)
+    draws, centres, means = bin_means(log_starts(nu, 120, 12), weight, nu, ratio)
     _draw_ratio(axes, centres, means, draws)
     _hatch_unfitted(axes, view)
+    markers.mark_lines(axes, view, nu[0], nu[-1])
     if numax := view.result.target.numax:
-        axes.axvline(numax.value, color=style.BLUE, linestyle="--", label=f"given {style.SYMBOLS['numax'][0]}")
+        axes.axvline(numax.value, color=style.BLUE, linestyle="--", label="given numax")
     finish(axes, xscale="log", xlim=(nu[0], nu[-1]), xlabel=FREQUENCY, ylabel="Power /\nbackground")
     style.plain_log_ticks(axes.xaxis)
     axes.margins(y=0.25)
     axes.set_ylim(bottom=max(axes.get_ylim()[0], 0))
-    axes.legend(loc="upper left", ncols=2, **LEGEND)
+    axes.legend(loc="upper left", ncols=3, **LEGEND)
 
 
 def draw_envelope(axes: Axes, residuals: Axes, view: StarView, limits: tuple[float, float] | None = None) -> None:
     """The modes, labelled, with the fitted model; and below them the data over the model."""
-    envelope, modes, dnu = view.envelope, view.result.modes, view.result.values["dnu"]
+    envelope, modes, dnu = view.envelope, view.result.modes, view.dnu
     low, high = limits or (envelope.nu[0], envelope.nu[-1])
     inside = (envelope.nu >= low) & (envelope.nu <= high)
     nu, power, weight, model = (a[inside] for a in (envelope.nu, envelope.power, envelope.weight, envelope.model))
+    clear = weight * ~envelope.on_line[inside]
     bins = _smoothing_bins(view, high - low)
     smoothed, smoothed_model = running_mean(power, weight, bins), running_mean(model, np.ones_like(model), bins)
     every = slice(None, None, max(1, int(bins / 4)))
@@ -94,10 +100,12 @@ def draw_envelope(axes: Axes, residuals: Axes, view: StarView, limits: tuple[flo
     bottom, peak = 0.35 * envelope.background[inside].min(), np.nanmax(np.r_[smoothed, smoothed_model])
     shown = (modes.nu >= low) & (modes.nu <= high)
     axes.fill_between((0, 1), 0.785, 1, transform=axes.transAxes, color="white", linewidth=0, zorder=1.5)
-    rows = np.array([0.89, 0.81, 0.85, 0.85])[modes.l.astype(int)]
-    view.mark_modes(axes, modes.nu, rows, shown=shown, transform=axes.get_xaxis_transform())
-    for n, frequency in zip(modes.n[shown & (modes.l == 0)], modes.nu[shown & (modes.l == 0)], strict=True):
-        text = f"$n$ = {n:.0f}" if (high - low) < 7 * dnu else f"{n:.0f}"
+    rows = np.select([modes.l == 0, modes.l == 1], [0.89, 0.81], 0.85)
+    markers.mark_modes(axes, view, markers.by_degree(view, shown), modes.nu, rows, transform=axes.get_xaxis_transform())
+    markers.mark_lines(axes, view, low, high)
+    numbered = shown & (modes.l == 0) & np.isfinite(modes.n)
+    for n, frequency in zip(modes.n[numbered], modes.nu[numbered], strict=True):
+        text = f"n = {n:.0f}" if (high - low) < 7 * dnu else f"{n:.0f}"
         axes.text(frequency, 0.915, text, transform=axes.get_xaxis_transform(), ha="center", va="bottom",
                   fontsize=8, color=style.BLUE, clip_on=True)  # fmt: skip
     finish(axes, yscale="log", xlim=(low, high), ylim=(bottom, bottom * (peak / bottom) ** 1.3))
@@ -106,7 +114,7 @@ def draw_envelope(axes: Axes, residuals: Axes, view: StarView, limits: tuple[flo
     style.plain_log_ticks(axes.yaxis)
 
     size = max(6, round(nu.size / 220))
-    draws, centres, means = bin_means(np.arange(0, max(nu.size - size // 2, 1), size), weight, nu, power / model)
+    draws, centres, means = bin_means(np.arange(0, max(nu.size - size // 2, 1), size), clear, nu, power / model)
     _draw_ratio(residuals, centres, means, draws)
     finish(residuals, xlim=(low, high), xlabel=FREQUENCY, ylabel="Data /\nmodel")
 
@@ -114,12 +122,13 @@ def draw_envelope(axes: Axes, residuals: Axes, view: StarView, limits: tuple[flo
 def draw_prior(axes: Axes, view: StarView) -> None:
     """Where the prior expected each radial mode, before the spectrum was seen."""
     assert view.result.identify is not None
-    envelope, modes, dnu = view.envelope, view.result.modes, view.result.values["dnu"]
+    envelope, modes, dnu = view.envelope, view.result.modes, view.dnu
     nu, predicted = envelope.nu, view.result.identify.arrays["prior_radial"].astype(float)
     ratio = running_mean(envelope.power / envelope.background, envelope.weight, _smoothing_bins(view, np.ptp(nu)))
     axes.plot(nu, ratio, color=SMOOTHED, linewidth=0.6, label="spectrum, smoothed")
     radial = modes.l == 0
-    view.mark_modes(axes, modes.nu, np.full(len(modes), 0.95), shown=radial, transform=axes.get_xaxis_transform())
+    groups = markers.by_degree(view, radial)
+    markers.mark_modes(axes, view, groups, modes.nu, np.full(len(modes), 0.95), transform=axes.get_xaxis_transform())
     for n, frequency in zip(modes.n[radial], modes.nu[radial], strict=True):
         axes.annotate(f"{n:.0f}", (frequency, 0.95), (5, 0), ("data", "axes fraction"), "offset points",
                       va="center", fontsize=8, color=style.BLUE, annotation_clip=True)  # fmt: skip
@@ -142,24 +151,14 @@ def draw_prior(axes: Axes, view: StarView) -> None:
     axes.set_zorder(density.get_zorder() + 1)
     axes.patch.set_visible(False)
     axes.fill_between([], [], color=style.SKY, alpha=0.4, linewidth=0, label="prior on each radial order $n$")
-    handles = [*axes.get_legend_handles_labels()[0], *view.mode_legend((0,))]
+    handles = [*axes.get_legend_handles_labels()[0], *markers.mode_legend(view, groups)]
     axes.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), ncols=5, borderaxespad=0.1, **LEGEND)
-
-
-def _shown_range(view: StarView) -> tuple[Array, Array, Array]:
-    """Far below the modes, the detrending has removed the power."""
-    spectrum, numax = view.result.spectrum, view.result.values.get("numax", np.inf)
-    lowest = max(spectrum.frequency[np.argmax(spectrum.weight > 0)], min(numax / 100, spectrum.frequency[-1] / 300))
-    if view.result.identify and "fitted_range" in view.result.identify.arrays:
-        lowest = max(lowest, view.result.identify.arrays["fitted_range"][0] / 3)
-    first = np.searchsorted(spectrum.frequency, max(lowest, spectrum.step))
-    return spectrum.frequency[first:], spectrum.power[first:], spectrum.weight[first:]
 
 
 def _hatch_unfitted(axes: Axes, view: StarView, label: str | None = None) -> None:
     """Beyond the fitted range the background is an extrapolation, and need not follow the data."""
     assert view.result.identify is not None
-    nu = _shown_range(view)[0]
+    nu = view.shown_range[0]
     low, high = view.result.identify.arrays.get("fitted_range", (nu[0], nu[-1]))
     for start, stop in ((nu[0], low), (high, nu[-1])):
         if stop > 1.02 * start:
@@ -169,19 +168,14 @@ def _hatch_unfitted(axes: Axes, view: StarView, label: str | None = None) -> Non
             label = None
 
 
-def _log_starts(nu: Array, count: int, fewest: int) -> Array:
-    """Where each of about `count` groups of bins begins: even in log frequency, but of `fewest` bins at least."""
-    starts, growth = [0], np.log(nu[-1] / nu[0]) / count / (nu[1] - nu[0])
-    while starts[-1] + 1.5 * (size := max(fewest, round(growth * nu[starts[-1]]))) < nu.size:
-        starts.append(starts[-1] + size)
-    return np.array(starts)
-
-
 def _draw_raw(axes: Axes, nu: Array, power: Array, weight: Array, starts: Array) -> None:
-    """Each pixel column's lowest and highest power look the same as a line through a million bins."""
-    power = np.where(weight > 0, power, np.nan)
-    extremes = np.column_stack([np.fmin.reduceat(power, starts), np.fmax.reduceat(power, starts)])
-    axes.plot(np.repeat(nu[starts], 2), extremes.ravel(), color=RAW, linewidth=0.6, rasterized=True, zorder=1)
+    """The band from each pixel column's lowest power to its highest looks the same as a line through a million bins."""
+    lowest, highest = bin_extremes(starts, weight, power)
+    few = slice(np.argmax(np.diff(starts, append=np.inf) >= FEWEST_IN_A_BAND) + 1)  # columns with too few bins
+    zigzag = np.column_stack([lowest[few], highest[few]]).ravel()
+    axes.plot(np.repeat(nu[starts[few]], 2), zigzag, color=RAW, linewidth=0.6, rasterized=True, zorder=1)
+    band = slice(few.stop - 1, None)
+    axes.fill_between(nu[starts[band]], lowest[band], highest[band], step="post", color=RAW, lw=0, rasterized=True)
 
 
 def _smoothing_bins(view: StarView, span: float) -> float:

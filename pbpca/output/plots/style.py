@@ -2,15 +2,12 @@
 
 import io
 import warnings
-from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
-
-from pbpca.store import write_atomically
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 # Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
@@ -18,18 +15,12 @@ RAW, SMOOTHED = "0.86", "0.15"
 DEGREES = {0: (BLUE, "o"), 1: (VERMILION, "^"), 2: (GREEN, "s"), 3: (PURPLE, "D")}
 
 FREQUENCY = "Frequency (µHz)"
-POWER = {
-    "ppm^2/uHz": "Power density (ppm² µHz⁻¹)",
-    "file": "Power density (the file's unit)",
-    "snr": "Power / background",
-}
 SYMBOLS = {
     "numax": (r"$\nu_\mathrm{max}$", "µHz"),
     "dnu": (r"$\Delta\nu$", "µHz"),
     "epsilon": (r"$\epsilon$", ""),
     "d02": (r"$\delta\nu_{02}$", "µHz"),
     "d01": (r"$\delta\nu_{01}$", "µHz"),
-    "d03": (r"$\delta\nu_{03}$", "µHz"),
     "alpha": (r"$\alpha$", ""),
     "env_width": (r"$\sigma_\mathrm{env}$", "µHz"),
     "mode_width": (r"$\Gamma$", "µHz"),
@@ -37,14 +28,12 @@ SYMBOLS = {
     "q": (r"$q$", ""),
     "eps_g": (r"$\epsilon_g$", ""),
     "splitting_core": (r"$\delta\nu_\mathrm{core}$", "µHz"),
+    "splitting_envelope": (r"$\delta\nu_\mathrm{env}$", "µHz"),
     "splitting": (r"$\delta\nu_\mathrm{rot}$", "µHz"),
     "inclination": (r"$i$", "deg"),
-    "teff": (r"$T_\mathrm{eff}$", "K"),
-    "mass": (r"$M$", r"M$_\odot$"),
-    "radius": (r"$R$", r"R$_\odot$"),
-    "logg": (r"$\log g$", "(cgs)"),
 }
 DPI = 130
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 LEGEND: dict[str, Any] = {"fontsize": 8.5, "frameon": False, "handletextpad": 0.4, "columnspacing": 1.1}
 
 
@@ -70,21 +59,28 @@ def finish(axes: Axes, **properties: Any) -> None:
 
 
 def plain_log_ticks(axis: Any) -> None:
-    """1, 10, 100 in place of powers of ten, with 2 and 5 where the range is short."""
+    """1, 10, 100 in place of powers of ten, with 2 and 5 where the range is short.
+
+    Minor ticks and mathematical text would take a third of a summary page's time.
+    """
     low, high = axis.get_view_interval()
     steps = (1.0,) if high / low > 300 else (1.0, 2.0, 5.0) if high / low > 5 else (1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 7.0)
     axis.set_major_locator(LogLocator(subs=steps))
-    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axis.set_minor_formatter(NullFormatter())
+    axis.set_major_formatter(FuncFormatter(_plain_number))
+    axis.set_minor_locator(NullLocator())
+
+
+def _plain_number(value: float, _position: int) -> str:
+    if 0.001 <= value < 1e5:
+        return f"{value:g}"
+    factor, exponent = f"{value:.1e}".split("e")
+    return f"{float(factor):g}·" * (factor != "1.0") + "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
 
 
 def rendered(figure: Figure, file_format: str) -> bytes:
     image = io.BytesIO()
+    options: dict[str, Any] = {"dpi": 300} if file_format == "pdf" else {"pil_kwargs": {"compress_level": 2}}
     with matplotlib.rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():  # journals refuse Type 3 fonts
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
-        figure.savefig(image, format=file_format, dpi=300 if file_format == "pdf" else figure.dpi)
+        figure.savefig(image, format=file_format, **options)
     return image.getvalue()
-
-
-def save(figure: Figure, path: Path) -> None:
-    write_atomically(path, rendered(figure, path.suffix[1:]))

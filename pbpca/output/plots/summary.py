@@ -12,8 +12,9 @@ from pbpca.output.plots.view import StarView
 from pbpca.output.rows import star_row
 
 WIDTH, LEFT, RIGHT = 10.0, 0.85, 9.8  # inches, placed by hand: a layout engine would double the time
-LISTED = ("numax", "dnu", "epsilon", "d02", "dpi1", "q", "splitting_core", "splitting", "inclination", "teff",
-          "mass", "radius", "logg")  # fmt: skip
+LISTED = {"numax": "µHz", "dnu": "µHz", "epsilon": "", "d02": "µHz", "dpi1": "s", "q": "", "splitting_core": "µHz",
+          "splitting_envelope": "µHz", "splitting": "µHz", "inclination": "deg", "teff": "K", "mass": "M☉",
+          "radius": "R☉", "logg": ""}  # fmt: skip
 
 
 def summary_page(view: StarView) -> Figure:
@@ -24,7 +25,12 @@ def summary_page(view: StarView) -> Figure:
     figure = style.new_figure(WIDTH, height, layout="none")
 
     def panel(top: float, tall: float, left: float = LEFT, right: float = RIGHT) -> Any:
-        return figure.add_axes((left / WIDTH, 1 - (top + tall) / height, (right - left) / WIDTH, tall / height))
+        axes = figure.add_axes((left / WIDTH, 1 - (top + tall) / height, (right - left) / WIDTH, tall / height))
+        # Placed by hand, the labels and the empty title need no measuring of every tick.
+        axes.xaxis.set_label_coords(0.5, -0.24 / tall)
+        axes.yaxis.set_label_coords(-0.48 / (right - left), 0.5)
+        axes.set_title("", y=1)
+        return axes
 
     def write(x: float, top: float, text: str, fontsize: float = 9.5, **options: Any) -> None:
         figure.text(x / WIDTH, 1 - top / height, text, fontsize=fontsize, **options)
@@ -42,19 +48,20 @@ def summary_page(view: StarView) -> Figure:
         spectra.draw_lightcurve(panel(top, 1.1), view)
         top += 1.65
     top += 0.3
-    spectra.draw_spectrum(panel(top, 2.8, right=7.2 if has_modes else RIGHT), view)
+    listed = _listed(view, row) if view.value("numax") > 0 else []
+    spectra.draw_spectrum(panel(top, 2.8, right=6.9 if listed else RIGHT), view)
+    for line, (name, text) in enumerate(listed):
+        write(8.2, top + 0.12 + 0.2 * line, name, 9, ha="right")
+        write(8.32, top + 0.12 + 0.2 * line, text, 9)
     if not has_modes:
         if result.identify:
             spectra.draw_background_ratio(panel(top + 3.4, 2.0), view)
         return figure
 
-    for line, (symbol, text) in enumerate(_listed(view, row)):
-        write(8.05, top + 0.12 + 0.215 * line, symbol, ha="right")
-        write(8.17, top + 0.12 + 0.215 * line, text)
     top += 3.4
     spectra.draw_envelope(panel(top, 2.3), panel(top + 2.3, 0.65), view)
     top += 3.75
-    if echelles.has_stretched_periods(result):
+    if view.has_stretched_periods:
         echelles.draw_echelle(panel(top, 3.3, right=5.2), view)
         echelles.draw_stretched(panel(top, 3.3, left=6.0), view)
     else:
@@ -80,10 +87,10 @@ def _description(row: dict[str, Any]) -> str:
 
 def _listed(view: StarView, row: dict[str, Any]) -> list[tuple[str, str]]:
     lines = [
-        (style.SYMBOLS[name][0], f"{with_error(row[name], row[f'{name}_err'])} {style.SYMBOLS[name][1]}")
-        for name in LISTED
-        if np.isfinite(row[name])
+        (name, f"{with_error(row[name], row[f'{name}_err'])} {unit}")
+        for name, unit in LISTED.items()
+        if np.isfinite(row.get(name, np.nan))
     ]
-    if view.result.peakbag:
+    if view.result.peakbag and view.detected.size:
         lines.append(("detected", f"{view.detected.sum()} of {view.detected.size} modes"))
     return lines

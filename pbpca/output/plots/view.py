@@ -1,18 +1,25 @@
-"""The arrays that several figures draw, and the markers of the modes."""
+"""The arrays that the figures and the report draw. Nothing here needs matplotlib."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from pbpca.curves import background, mode_spectrum
-from pbpca.output.plots.style import DEGREES, POWER
+from pbpca.identification import Lines
 from pbpca.output.rows import mode_columns
-from pbpca.records import DETECTED, Array
+from pbpca.records import DETECTED, PPM, PPM_DENSITY, VELOCITY, VELOCITY_DENSITY, Array
 from pbpca.results import StarResult
+
+SIGNAL_UNITS = {PPM_DENSITY: PPM, VELOCITY_DENSITY: VELOCITY}
+POWER_LABELS = {
+    PPM_DENSITY: "Power density (ppm² µHz⁻¹)",
+    VELOCITY_DENSITY: "Power density (m² s⁻² µHz⁻¹)",
+    "snr": "Power / background",
+}
+DNU_SCALE, DNU_EXPONENT = 0.263, 0.772  # dnu = 0.263 numax^0.772 (Stello et al. 2009); it only frames a plot
+RADIAL_RIDGE_AT = 0.3  # of the echelle's width, which keeps the l=0,2 pair and the l=1 ridge clear of the edges
+STRONG_PEAK = 8.0  # times the background
 
 
 @dataclass(frozen=True)
@@ -24,15 +31,59 @@ class Envelope:
     weight: Array
     background: Array
     model: Array
+    on_line: Array  # whether a narrow line rules the bin
 
 
 @dataclass(frozen=True)
 class StarView:
     result: StarResult
+    folding: float | None = None  # the echelle's dnu, in place of the fitted one
+
+    @property
+    def power_unit(self) -> str:
+        return self.result.labels.get("power_unit", self.result.spectrum.unit)
 
     @property
     def power_label(self) -> str:
-        return POWER[self.result.labels.get("power_unit", self.result.spectrum.unit)]
+        return POWER_LABELS.get(self.power_unit, "Power density (the file's unit)")
+
+    @property
+    def signal_label(self) -> str:
+        unit = SIGNAL_UNITS.get(self.power_unit, "the file's unit")
+        return f"{'Velocity' if unit == VELOCITY else 'Flux'} ({unit})"
+
+    @property
+    def amplitude_label(self) -> str:
+        return f"Amplitude ({SIGNAL_UNITS.get(self.power_unit, 'relative')})"
+
+    def value(self, name: str) -> float:
+        return self.result.values.get(name, np.nan)
+
+    @property
+    def lines(self) -> Lines:
+        record = self.result.identify and self.result.identify.record
+        return record.lines if record else Lines()
+
+    @property
+    def rival(self) -> Array:
+        """The radial frequencies of the next likeliest identification."""
+        record = self.result.identify and self.result.identify.record
+        return record.rival if record else np.empty(0)
+
+    @cached_property
+    def centre(self) -> float:
+        """Where the oscillations are, or would be; NaN where nothing says."""
+        given, listed = self.result.target.numax, self.result.modes.nu
+        if listed.size:
+            return float(np.clip(np.nan_to_num(self.value("numax"), nan=np.median(listed)), listed.min(), listed.max()))
+        if self.value("numax") > 0:
+            return self.value("numax")
+        return given.value if given else ((self.folding or np.nan) / DNU_SCALE) ** (1 / DNU_EXPONENT)
+
+    @property
+    def dnu(self) -> float:
+        """The fitted one or, to frame a star that has none, the one that is usual at its numax."""
+        return self.value("dnu") if self.value("dnu") > 0 else DNU_SCALE * self.centre**DNU_EXPONENT
 
     @cached_property
     def verdicts(self) -> Array:
@@ -47,81 +98,105 @@ class StarView:
     @property
     def smoothing(self) -> float:
         """A width in uHz that shows the modes: half of theirs, or all of it where they span few bins."""
-        width, resolution = self.result.values["mode_width"], self.result.spectrum.resolution
+        width, resolution = self.mode_width, self.result.spectrum.resolution
         return max(0.5 * width, min(1.2 * width, 12 * resolution), 2 * resolution)
+
+    @property
+    def mode_width(self) -> float:
+        return self.value("mode_width") if self.value("mode_width") > 0 else 0.02 * np.nan_to_num(self.dnu)
+
+    @cached_property
+    def shown_range(self) -> tuple[Array, Array, Array]:
+        """The whole spectrum's frequency, power and weight. Far below the modes, detrending has removed the power."""
+        spectrum, fit = self.result.spectrum, self.result.identify
+        lowest = np.fmin(self.value("numax") / 100, spectrum.frequency[-1] / 300)
+        if fit and "fitted_range" in fit.arrays:
+            lowest = max(lowest, fit.arrays["fitted_range"][0] / 3)
+        lowest = min(lowest, 0.7 * self.lines.nu.min(initial=np.inf))
+        lowest = max(lowest, spectrum.frequency[np.argmax(spectrum.weight > 0)], spectrum.step)
+        first = np.searchsorted(spectrum.frequency, lowest)
+        return spectrum.frequency[first:], spectrum.power[first:], spectrum.weight[first:]
 
     @cached_property
     def envelope(self) -> Envelope:
+        """Of a star with no `centre` in its spectrum, the whole of `shown_range`."""
         result, spectrum = self.result, self.result.spectrum
         assert result.identify is not None
-        floor = background(result.identify, spectrum.frequency)
-        model = floor + mode_spectrum(result.modes, spectrum)
-        if result.peakbag and result.peakbag.arrays.get("model_nu", np.empty(0)).size:
-            fitted_nu, fitted = result.peakbag.arrays["model_nu"], result.peakbag.arrays["model_power"]
-            inside = (spectrum.frequency >= fitted_nu[0]) & (spectrum.frequency <= fitted_nu[-1])
-            model[inside] = np.interp(spectrum.frequency[inside], fitted_nu, fitted)
         nu, bins = spectrum.frequency, np.arange(spectrum.frequency.size)
-        if result.modes.nu.max() > spectrum.nyquist:
+        if result.modes.nu.max(initial=self.centre) > spectrum.nyquist:
             bins = bins[nu < spectrum.nyquist]
             nu, bins = np.r_[nu[bins], 2 * spectrum.nyquist - nu[bins[::-1]]], np.r_[bins, bins[::-1]]
-        listed, dnu = result.modes.nu, result.values["dnu"]
+        low, high = self._limits()
+        near = (nu > max(low, 0)) & (nu < high)
+        if near.sum() < 3:
+            near = nu >= self.shown_range[0][0]
+        nu, bins = nu[near], bins[near]
+        seen_at = spectrum.frequency[bins]
+        floor = background(result.identify, seen_at)
+        arrays = result.peakbag.arrays if result.peakbag else {}
+        model = np.full(nu.size, np.nan)
+        if arrays.get("model_nu", np.empty(0)).size:
+            model = np.interp(seen_at, arrays["model_nu"], arrays["model_power"], left=np.nan, right=np.nan)
+        if np.isnan(model).any():
+            model = np.where(np.isnan(model), floor + mode_spectrum(result.modes, spectrum)[bins], model)
+        weight = spectrum.weight[bins]
+        on_line = self.lines.removed_from(spectrum).weight[bins] != weight
+        return Envelope(nu, spectrum.power[bins].astype(float), weight, floor, model, on_line)
+
+    def _limits(self) -> tuple[float, float]:
+        listed, dnu = self.result.modes.nu, self.dnu
+        if not listed.size:
+            reach = np.fmax(6 * (self.folding or dnu), 3 * self.value("env_width"))
+            return self.centre - reach, self.centre + reach
         # A faint star lists many orders in which nothing is seen.
-        found = np.r_[
-            listed[self.detected | (result.peakbag is None)],
-            np.clip(result.values["numax"], listed.min(), listed.max()),
-        ]
-        reach = 2.3 * dnu if found.size > 4 else max(3.3 * dnu, 2.5 * result.values["env_width"])
-        low, high = (
-            max(listed.min() - 0.3 * dnu, found.min() - reach),
-            min(listed.max() + 0.3 * dnu, found.max() + reach),
-        )
-        near = (nu > low) & (nu < high)
-        bins = bins[near]
-        return Envelope(nu[near], spectrum.power[bins].astype(float), spectrum.weight[bins], floor[bins], model[bins])
+        found = np.r_[listed[self.detected | (self.result.peakbag is None)], self.centre]
+        reach = 2.3 * dnu if found.size > 4 else np.fmax(3.3 * dnu, 2.5 * self.value("env_width"))
+        return max(listed.min() - 0.3 * dnu, found.min() - reach), min(listed.max() + 0.3 * dnu, found.max() + reach)
 
-    def mark_modes(self, axes: Axes, x: Array, y: Array, *, shown: Array | bool = True, **options: Any) -> None:
-        """Filled where detected, hollow and pale where not, and crossed out where rejected."""
-        x_err, size = options.pop("x_err", None), options.pop("size", 5.0)
-        for l, (colour, marker) in DEGREES.items():
-            for detected in (False, True):
-                rows = shown & (self.result.modes.l == l) & (self.detected == detected)
-                if not rows.any():
-                    continue
-                alpha = 1.0 if detected or self.result.peakbag is None else 0.55
-                look = _look(colour, marker, filled=detected, size=size)
-                axes.plot(x[rows], y[rows], alpha=alpha, zorder=4 + detected, **look, **options)
-                if x_err is not None:
-                    ends = x[rows] - x_err[rows], x[rows] + x_err[rows]
-                    axes.hlines(y[rows], *ends, color=colour, alpha=alpha, linewidth=1.1, zorder=3)
-        rejected = shown & (self.verdicts == "rejected")
-        if rejected.any():
-            axes.plot(x[rejected], y[rejected], "kx", markersize=1.7 * size, zorder=6, **options)
+    def echelle_edge(self, radial: Array, dnu: float) -> float:
+        """The left edge of an echelle with these radial modes: 0, where that is nearly as good as the best."""
+        offset = (_circular_mean(radial / dnu) - RADIAL_RIDGE_AT) % 1
+        return dnu * offset if radial.size and 0.1 < offset < 0.92 else 0.0
 
-    def mode_legend(self, degrees: tuple[int, ...] = tuple(DEGREES)) -> list[Line2D]:
-        l, tested = self.result.modes.l, self.result.peakbag is not None
-        shown = np.isin(l, degrees)
-        handles = [
-            Line2D([], [], label=f"$\\ell$ = {degree}", **_look(*DEGREES[degree], filled=tested))
-            for degree in degrees
-            if (l == degree).any()
-        ]
-        if not self.detected[shown].all():
-            label = "not detected" if tested else "pattern only"
-            handles.append(Line2D([], [], label=label, **_look("0.5", "o", filled=False)))
-        if (self.verdicts[shown] == "rejected").any():
-            handles.append(Line2D([], [], label="rejected", color="k", marker="x", linestyle=""))
-        return handles
+    @property
+    def has_stretched_periods(self) -> bool:
+        dipoles = self.result.dipoles
+        return bool(dipoles and "stretch_tau" in dipoles.arrays and self.value("dpi1") > 0 and len(self.result.modes))
+
+    def stretched(self, nu: Array) -> Array:
+        """The stretched period modulo dpi1, in s, with the m=0 ridge at 0."""
+        dipoles, dpi1 = self.result.dipoles, self.value("dpi1")
+        assert dipoles is not None
+
+        def cycles(at: Array) -> Array:
+            grid, tau = dipoles.arrays["stretch_nu"], dipoles.arrays["stretch_tau"]
+            return np.interp(at, grid, tau, left=np.nan, right=np.nan) / dpi1
+
+        expected = dipoles.modes[dipoles.modes.l == 1]
+        central = expected.nu[np.nan_to_num(expected.m) == 0]
+        phase = _circular_mean(cycles(central if central.size else expected.nu))
+        return ((cycles(nu) - phase + 0.5) % 1 - 0.5) * dpi1
+
+    def strong_dipole_bins(self) -> tuple[Array, Array]:
+        """The frequency and the power over the background of the high bins that are clear of other degrees."""
+        envelope, modes = self.envelope, self.result.modes
+        ratio = envelope.power / envelope.background
+        strong = np.flatnonzero((ratio > STRONG_PEAK) & (envelope.weight > 0) & ~envelope.on_line)
+        others = modes.nu[np.isin(modes.l, (0, 2, 3))]
+        strong = strong[np.all(np.abs(envelope.nu[strong, None] - others) > 0.04 * self.dnu, axis=1)]
+        return envelope.nu[strong], ratio[strong]
 
 
-def _look(colour: str, marker: str, *, filled: bool, size: float = 5.0) -> dict[str, Any]:
-    return {
-        "linestyle": "",
-        "marker": marker,
-        "markersize": size * {"^": 1.15, "s": 0.9, "D": 0.85}.get(marker, 1.0) * (1.15 if filled else 1.0),
-        "markerfacecolor": colour if filled else "none",
-        "markeredgecolor": "white" if filled else colour,
-        "markeredgewidth": 0.4 if filled else 0.9,
-    }
+def _circular_mean(cycles: Array) -> float:
+    return float(np.angle(np.nansum(np.exp(2j * np.pi * cycles))) / (2 * np.pi))
+
+
+def log_starts(nu: Array, count: int, fewest: int) -> Array:
+    """Where each of about `count` groups of bins begins: even in log frequency, but of `fewest` bins at least."""
+    starts, growth = [0], np.log(nu[-1] / nu[0]) / count / (nu[1] - nu[0])
+    while starts[-1] + 1.5 * (size := max(fewest, round(growth * nu.item(starts[-1])))) < nu.size:
+        starts.append(starts[-1] + size)
+    return np.array(starts)
 
 
 def bin_means(starts: Array, weight: Array, *series: Array) -> list[Array]:
@@ -129,6 +204,12 @@ def bin_means(starts: Array, weight: Array, *series: Array) -> list[Array]:
     total = np.add.reduceat(weight, starts, dtype=float)
     share = np.where(total > 0, total, np.nan)
     return [total, *(np.add.reduceat(values * weight, starts, dtype=float) / share for values in series)]
+
+
+def bin_extremes(starts: Array, weight: Array, power: Array) -> tuple[Array, Array]:
+    """The lowest and the highest power from each start to the next. NaN where all is masked."""
+    power = np.where(weight > 0, power, np.nan)
+    return np.fmin.reduceat(power, starts), np.fmax.reduceat(power, starts)
 
 
 def running_mean(values: Array, weight: Array, bins: float) -> Array:

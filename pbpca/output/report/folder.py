@@ -118,9 +118,9 @@ def _digest(star: Any, modes: Array) -> str:
 
 
 def _write_overview(folder: Path, stars: Array, prior: PriorTable, outliers: dict[str, Array]) -> None:
-    from pbpca.output.plots.style import save
+    from pbpca.output.plots.style import rendered
 
     (folder / "static").mkdir(exist_ok=True)
     for file in files("pbpca.output.report").joinpath("static").iterdir():
         (folder / "static" / file.name).write_bytes(file.read_bytes())
-    save(ensemble_figure(stars, prior, outliers), folder / "ensemble.png")
+    write_atomically(folder / "ensemble.png", rendered(ensemble_figure(stars, prior, outliers), "png"))
