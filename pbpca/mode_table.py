@@ -7,6 +7,16 @@ import numpy as np
 
 from pbpca.records import Array
 
+# How a fitted peak is explained. A table stores the place in this list, so new ones go at the end.
+SOURCES = (
+    "p_mode",  # a mode of the regular pattern
+    "mixed",  # a mixed mode that the solved pattern predicts
+    "candidate",  # a peak that is taken for a mixed mode, where no pattern is solved
+    "unexplained",  # a peak that the solved pattern does not predict
+    "user",  # given with the target
+    "unresolved",  # the summed power of modes too dense to tell apart, which is never reported as a mode
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class ModeTable:
@@ -29,6 +39,19 @@ class ModeTable:
     n_p: Array
     n_g: Array
     m: Array
+    source: Array  # the place in SOURCES
+    p_degree: Array
+    zeta: Array
+    splitting: Array
+    splitting_err: Array
+    nu_err_low: Array
+    nu_err_high: Array
+    height_err_low: Array
+    height_err_high: Array
+    width_err_low: Array
+    width_err_high: Array
+    amplitude_err_low: Array
+    amplitude_err_high: Array
 
     @classmethod
     def of(cls, **columns: Array) -> Self:
@@ -38,6 +61,11 @@ class ModeTable:
 
     def columns(self) -> dict[str, Array]:
         return {column.name: getattr(self, column.name) for column in fields(self)}
+
+    @property
+    def source_names(self) -> Array:
+        """The column `source` as text, which is empty where it is unknown."""
+        return np.array([*SOURCES, ""])[np.nan_to_num(self.source, nan=len(SOURCES)).astype(int)]
 
     def __len__(self) -> int:
         return self.nu.size

@@ -180,7 +180,7 @@ def _read_fit(file: Any, stage: str, summary: dict[str, Any], *, modes: bool, ar
     rows = np.empty(0, _MODE_ROW)
     if modes:
         dataset = h5py.h5d.open(file, f"{stage}/modes".encode())
-        rows = np.empty(dataset.shape, _MODE_ROW)
+        rows = np.full(dataset.shape, np.nan, _MODE_ROW)  # columns that an older file lacks stay empty
         dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, rows, _MODE_ROW_TYPE)
     columns = rows.view(float).reshape(-1, len(_MODE_ROW.names or ())).T.copy()
     content["modes"] = ModeTable(**dict(zip(_MODE_ROW.names or (), columns, strict=True)))

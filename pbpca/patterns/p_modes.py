@@ -1,0 +1,113 @@
+"""The regular p modes of each order, as a mode list about the identified pattern."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pbpca.identification import Identification
+from pbpca.modes import ModeList
+from pbpca.prior import p_modes as hyper
+from pbpca.prior.p_modes import PModePrior, Scatter
+from pbpca.records import Array, Spectrum
+
+
+def p_modes(
+    spectrum: Spectrum,
+    star: Identification,
+    prior: PModePrior,
+    *,
+    degrees: Sequence[int] = (0, 1, 2, 3),
+    multiplets: bool,
+    d01: float | None = None,
+    d03: float | None = None,
+) -> ModeList:
+    """A mode of each degree in each order below the acoustic cut-off, as a whole multiplet or as one line.
+
+    `d01` and `d03` are the offsets of l=1 and l=3 below the midpoint of two radial modes, where they are measured.
+    """
+    orders = _orders(spectrum, star)
+    radial, midpoint = radial_frequencies(star, orders), radial_frequencies(star, orders + 0.5)
+    d01 = (0.5 - star.dipole_offset) * star.dnu if d01 is None else d01
+    d03 = prior.octupole_offset * star.d02 if d03 is None else d03
+    nu = np.concatenate([radial, midpoint - d01, radial - star.d02, midpoint - d03])
+    l = np.repeat(np.arange(4), orders.size)
+    n = np.tile(orders, 4) - l // 2
+    seen_at = np.minimum(nu, 2 * spectrum.nyquist - nu)
+    keep = np.isin(l, degrees) & (nu < star.cutoff) & (seen_at > spectrum.frequency[0])
+    keep &= seen_at < spectrum.frequency[-1]
+    nu, l, n = nu[keep], l[keep], n[keep]
+
+    z = (nu - star.numax) / star.env_width
+    outward, smooth = 1 + hyper.OUTWARD_GROWTH * z**2, _matern_basis(nu, radial, prior.smooth_orders * star.dnu)
+    pattern_error = np.interp(nu, star.radial.nu, star.radial.nu_err) / star.dnu
+    nu_growth = np.hypot(outward, pattern_error / prior.nu.smooth)
+    shared = {name: star.dnu * term for name, term in _shared("nu", prior.nu, l, smooth * nu_growth[:, None]).items()}
+    shared |= _shared("width", prior.width, l, smooth)
+    shared |= _shared("amplitude", prior.amplitude, l, smooth * outward[:, None])
+    width, is_multiplet = star.width(nu), multiplets & (l > 0)
+    is_listed = (nu < spectrum.nyquist) | (star.numax > hyper.BELOW_NYQUIST * spectrum.nyquist)
+    return ModeList.of(
+        shared,
+        l=l,
+        n=n,
+        n_p=np.where(l == 1, n, np.nan),
+        source="p_mode",
+        listed_from=np.where(is_listed, 0, np.inf),
+        precedence=np.take(hyper.PRECEDENCE, l) / (1 + (z / hyper.PRECEDENCE_REACH) ** 4),
+        nu=nu,
+        nu_sigma=np.hypot(np.take(prior.nu.own, l) * outward * star.dnu, hyper.WIDTHS_OF_FREEDOM * width),
+        nu_min=nu - hyper.FURTHEST_SHIFT * star.dnu,
+        nu_max=np.minimum(nu + hyper.FURTHEST_SHIFT * star.dnu, star.cutoff),
+        width=width,
+        width_sigma=np.take(prior.width.own, l),
+        amplitude=radial_amplitude(star, nu) * np.sqrt(star.visibilities[l]),
+        amplitude_sigma=np.take(prior.amplitude.own, l) * outward**hyper.OWN_AMPLITUDE_GROWTH,
+        multiplet=is_multiplet,
+        splitting_share=is_multiplet,
+        splitting_max=is_multiplet * max_splitting(star, prior),
+        asymmetry_sigma=prior.asymmetry,
+    )
+
+
+def radial_frequencies(star: Identification, orders: Array) -> Array:
+    """At any real order: the smooth pattern, plus what the identified orders add to it."""
+    radial = star.radial
+    return star.frequency(orders) + np.interp(orders, radial.n, radial.nu - star.frequency(radial.n))
+
+
+def radial_amplitude(star: Identification, nu: Array) -> Array:
+    """The identification's near numax. Far from it, real envelopes have broader wings than a fitted one."""
+    core = hyper.GAUSSIAN_CORE * star.env_width
+    edge = np.clip(nu, star.numax - core, star.numax + core)
+    within = (nu > star.radial.nu[0]) & (nu < star.radial.nu[-1])
+    return np.maximum(star.amplitude(edge) * np.exp(-abs(nu - edge) / star.env_width), star.amplitude(nu) * within)
+
+
+def max_splitting(star: Identification, prior: PModePrior) -> float:
+    return max(min(star.d02, prior.max_splitting), hyper.ROOM_ABOVE_SEEN_SPLITTING * star.splitting)
+
+
+def _orders(spectrum: Spectrum, star: Identification) -> Array:
+    """The identified orders, and those above Nyquist whose reflections fall among them."""
+    last = star.order(star.numax + hyper.REFLECTED_UP_TO * star.env_width)
+    beyond = np.arange(star.radial.n[-1] + 1, last)
+    return np.r_[star.radial.n, beyond[star.frequency(beyond) > spectrum.nyquist]]
+
+
+def _matern_basis(nu: Array, knots: Array, length: float) -> Array:
+    """Functions B of nu for which B B' is the Matern 3/2 correlation, exactly at the knots and nearly between them."""
+
+    def correlation(at: Array) -> Array:
+        distance = np.sqrt(3) * abs(knots[:, None] - at) / length
+        return (1 + distance) * np.exp(-distance)
+
+    return np.linalg.solve(np.linalg.cholesky(correlation(knots)), correlation(nu)).T
+
+
+def _shared(parameter: str, scatter: Scatter, l: Array, smooth: Array) -> dict[str, Array]:
+    terms = {"level": np.full(l.size, scatter.level)}
+    terms |= {f"smooth_{k}": scatter.smooth * shape for k, shape in enumerate(smooth.T)}
+    for degree, (ridge, smooth_ridge) in enumerate(zip(scatter.ridge, scatter.smooth_ridge, strict=True)):
+        terms[f"l{degree}"] = ridge * (l == degree)
+        terms |= {f"l{degree}_{k}": smooth_ridge * (l == degree) * shape for k, shape in enumerate(smooth.T)}
+    return {f"{parameter}:{name}": term for name, term in terms.items() if term.any()}

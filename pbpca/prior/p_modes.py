@@ -1,0 +1,85 @@
+"""How far real p modes stray from the identified pattern. Frequencies are in dnu, and widths and amplitudes in ln.
+
+The scatters are set a little above those of the published tables of Lund et al. (2017) for dwarfs, Li et al. (2023) for
+subgiants and Kallinger (2019) for giants. A mode's own scatter is kept well above its error, so that a measured
+frequency owes little to its neighbours.
+"""
+
+from dataclasses import dataclass, replace
+
+ByDegree = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scatter:
+    """Of one parameter: the sigma of each term, for l = 0 to 3."""
+
+    own: ByDegree  # of each mode alone
+    ridge: ByDegree  # of all the modes of a degree together
+    level: float = 0.0  # of all the modes together
+    smooth: float  # of all the degrees together, varying over a few orders: in frequency, the acoustic glitches
+    smooth_ridge: ByDegree = (0, 0, 0, 0)  # the same, of one degree
+
+
+@dataclass(frozen=True, kw_only=True)
+class PModePrior:
+    nu: Scatter
+    width: Scatter
+    amplitude: Scatter
+    smooth_orders: float  # the length scale of the smooth terms
+    octupole_offset: float  # of l=3 below the midpoint of two radial modes, in d02
+    max_splitting: float  # uHz; the identification would have resolved a wider one
+    asymmetry: float  # the sigma of the lines' asymmetry
+
+
+DWARF = PModePrior(
+    nu=Scatter(
+        own=(0.003, 0.003, 0.003, 0.004),
+        ridge=(0, 0.01, 0.007, 0.015),
+        smooth=0.012,
+        smooth_ridge=(0, 0.004, 0.004, 0.005),
+    ),
+    width=Scatter(own=(0.12, 0.12, 0.12, 0.12), ridge=(0, 0.1, 0.1, 0.1), level=0.35, smooth=0.45),
+    amplitude=Scatter(own=(0.08, 0.08, 0.1, 0.15), ridge=(0, 0.25, 0.2, 0.3), level=0.2, smooth=0.14),
+    smooth_orders=4.0,
+    octupole_offset=2.2,
+    max_splitting=6.0,
+    asymmetry=0.02,  # the size of the Sun's
+)
+GIANT = PModePrior(
+    nu=replace(DWARF.nu, own=(0.007, 0.02, 0.008, 0.008)),
+    width=replace(DWARF.width, own=(0.25, 0.5, 0.35, 0.35), ridge=(0, 0.3, 0.3, 0.3)),
+    amplitude=replace(DWARF.amplitude, own=(0.15, 0.3, 0.2, 0.3)),
+    smooth_orders=2.5,
+    octupole_offset=2.3,
+    max_splitting=1.0,
+    asymmetry=0.0,  # mixed modes lie too thickly about the lines to measure it
+)
+SUBGIANT = replace(
+    GIANT,
+    nu=replace(GIANT.nu, own=(0.005, 0.02, 0.012, 0.01)),
+    width=replace(GIANT.width, own=(0.45, 0.5, 0.5, 0.4)),
+    amplitude=replace(GIANT.amplitude, own=(0.25, 0.3, 0.3, 0.3)),
+    max_splitting=1.5,
+)
+
+# The scatter in frequency and the smooth one in amplitude grow as 1 + OUTWARD_GROWTH z^2, at z envelope widths from
+# numax. A mode's own scatter in amplitude grows as that to the power OWN_AMPLITUDE_GROWTH.
+OUTWARD_GROWTH, OWN_AMPLITUDE_GROWTH = 0.4, 0.4
+WIDTHS_OF_FREEDOM = 0.25  # a broad mode's frequency is free by at least this many of its widths
+FURTHEST_SHIFT = 0.24  # in dnu: less than half the way to the other ridge
+GAUSSIAN_CORE = 2.0  # in envelope widths; beyond it, real amplitudes fall no faster than by e in each
+REFLECTED_UP_TO = 3.5  # in envelope widths: orders above Nyquist are fitted this far from numax
+BELOW_NYQUIST = 0.97  # a star whose numax is under this share of Nyquist has only its modes below Nyquist listed
+ROOM_ABOVE_SEEN_SPLITTING = 1.5
+
+# By degree, near numax: the ln odds that the mode exists, whether or not it can be seen. They halve at PRECEDENCE_REACH
+# envelope widths from numax.
+PRECEDENCE, PRECEDENCE_REACH = (8.0, 8.0, 4.0, 0.0), 2.0
+
+# A frequency that a user gives is good to this many dnu, or to a line width, and takes the place of an automatic mode
+# within GIVEN_REACH of those. Its width and amplitude are left to the data.
+GIVEN_NU_SIGMA, GIVEN_REACH, GIVEN_WIDTH_SIGMA, GIVEN_AMPLITUDE_SIGMA = 0.003, 3.0, 1.0, 0.8
+
+# The ln of the background's level at each node. Flattening leaves a less certain one.
+BACKGROUND_SIGMA, FLATTENED_BACKGROUND_SIGMA = 0.2, 0.4
