@@ -12,8 +12,6 @@ import pytest
 from astropy.time import Time
 
 from pbpca.cli.outputs import EXPORT_FORMATS, PLOT_KINDS
-from pbpca.output.plots import files
-from pbpca.output.report import folder
 from pbpca.survey.load import load_survey
 from tests.output.samples import copy_of_survey, giant, pbpca
 
@@ -45,7 +43,6 @@ def in_a_folder_without_mast(tmp_path, monkeypatch):
 
     found = SimpleNamespace(download_all=lambda: SimpleNamespace(stitch=stitch))
     monkeypatch.setattr(lightkurve, "search_lightcurve", lambda *_, **__: found)
-    monkeypatch.setattr(folder, "draw_all", lambda *_, **__: files.Drawn([], []))  # the report's own tests draw
     monkeypatch.chdir(tmp_path)
 
 

@@ -85,8 +85,6 @@ def draw_rotation(axes: Axes, view: StarView) -> None:
 def _multiplets(view: StarView) -> Array:
     """One row of each detected multiplet that has a splitting and a zeta."""
     modes = view.result.modes
-    if not hasattr(modes, "zeta"):
-        return np.zeros(len(modes), bool)
     rows = np.flatnonzero(view.detected & np.isfinite(modes.splitting + modes.zeta))
     first = np.unique(np.c_[modes.l, modes.splitting][rows], axis=0, return_index=True)[1]
     return np.isin(np.arange(len(modes)), rows[first])

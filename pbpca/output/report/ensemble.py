@@ -1,18 +1,14 @@
-"""The survey's stars over the prior sample, and those that lie off it."""
+"""The relations that the prior sample follows, and the stars that lie off them."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pbpca.prior.table import PriorTable
 from pbpca.records import Array
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 NEIGHBOURS, FEWEST_ALIKE = 100, 2
 BEYOND_SAMPLE = 0.05  # dex along x; a star further out is not judged
-MOST_NAMED = 8
 
 
 class Relation(NamedTuple):
@@ -61,38 +57,3 @@ def _off_the_sample(stars: Array, relation: Relation, known_x: Array, known_y: A
     alike = np.sum(distance < np.hypot(relation.tolerance, 2 * error)[:, None], axis=1)
     judged = np.isfinite(y) & (x > known_x[0] - BEYOND_SAMPLE) & (x < known_x[-1] + BEYOND_SAMPLE)
     return judged & (alike < FEWEST_ALIKE)
-
-
-def ensemble_figure(stars: Array, prior: PriorTable, outliers: dict[str, Array]) -> "Figure":
-    from pbpca.output.plots import style
-    from pbpca.output.plots.summary import short_name
-
-    figure = style.new_figure(10, 7.6)
-    rejected = stars["verdict"] == "rejected"
-    flagged = (stars["flags"] != "") & (stars["verdict"] == "")
-    size = float(np.clip(60 / np.sqrt(len(stars)), 1.8, 5.5))
-    groups = (
-        ("this survey", ~flagged & ~rejected, {"marker": "o", "color": style.BLUE, "markeredgewidth": 0}),
-        ("flagged", flagged, {"marker": "^", "color": style.ORANGE, "markeredgewidth": 0}),
-        ("rejected", rejected, {"marker": "x", "color": "k"}),
-    )
-    for axes, relation in zip(figure.subplots(2, 2).flat, RELATIONS, strict=True):
-        x, y, off = stars[relation.x], stars[relation.y], outliers[relation.y]
-        axes.plot(*prior_points(prior, relation), ".", color="0.75", markersize=3, mew=0, label="prior sample")
-        if len(stars) <= 300:
-            error = stars[f"{relation.y}_err"]
-            axes.vlines(x, np.maximum(y - error, y / 2), y + error, color="0.35", linewidth=0.7)
-        for label, rows, look in groups:
-            axes.plot(x[rows], y[rows], linestyle="", markersize=size, label=label, **look)
-        axes.plot(x[off], y[off], "o", color=style.VERMILION, mfc="none", markersize=size + 5, label="outlier")
-        for row in np.flatnonzero(off) if off.sum() <= MOST_NAMED else ():
-            axes.annotate(short_name(stars["id"][row]), (x[row], y[row]), (7, 4), textcoords="offset points",
-                          fontsize=7.5, parse_math=False).set_in_layout(False)  # fmt: skip
-        style.finish(axes, xscale="log", yscale="log" if relation.logarithmic else "linear")
-        axes.set(xlabel=style.axis_label(relation.x), ylabel=style.axis_label(relation.y))
-        for axis in (axes.xaxis, axes.yaxis) if relation.logarithmic else (axes.xaxis,):
-            style.plain_log_ticks(axis)
-    legend = figure.axes[0].legend(loc="upper left", **style.LEGEND)
-    for handle in legend.get_lines():
-        handle.set_markersize(7)
-    return figure

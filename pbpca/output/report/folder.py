@@ -2,29 +2,37 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from tqdm import tqdm
 
 from pbpca import __version__
+from pbpca.files import OwnFiles
 from pbpca.output.export.selection import rows_by_star
-from pbpca.output.plots.files import Drawing, StoredStar, draw_all
-from pbpca.output.report import pages
-from pbpca.output.report.ensemble import ensemble_figure, find_outliers
+from pbpca.output.plots.files import in_parallel
+from pbpca.output.report.ensemble import find_outliers
+from pbpca.output.report.packing import script
+from pbpca.output.report.star_data import ModePacker, drawn_parts
+from pbpca.output.report.survey_data import survey_script
+from pbpca.output.stored import StoredStar
 from pbpca.prior.table import PriorTable
-from pbpca.records import Array
-from pbpca.store import write_atomically
+from pbpca.records import InputError
 from pbpca.survey.ids import file_stem
 
 if TYPE_CHECKING:
     from astropy.table import Table
 
-LARGE_SURVEY = 200  # stars; above this only the doubtful are drawn
-STARS_BETWEEN_RECORDS = 500  # an interrupted report resumes from the last record
+log = logging.getLogger(__name__)
+
+LARGE_SURVEY = 200  # stars; above this only the doubtful and the reviewed are drawn
+STARS_PER_WORKER = 40  # fewer would not repay a worker's start
+_DRAWN = " drawn"  # ends the label of a script that holds its star's spectrum
 
 
 class ReportSummary(NamedTuple):
@@ -42,85 +50,95 @@ def write_report(
     title: str,
     prior: PriorTable,
     stored: Callable[[str, str], StoredStar],
+    marks: Mapping[str, Mapping[str, Any]] | None = None,
+    review: Path | None = None,
+    notes: Sequence[str] = (),
     draw_every_star: bool = False,
     jobs: int = 1,
     progress_bar: bool = False,
 ) -> ReportSummary:
-    """`stored` gives a star's result file from its ID and stage."""
-    star_rows, mode_rows = stars.as_array(), modes.as_array()
-    (folder / "stars").mkdir(parents=True, exist_ok=True)
-    record = _Record(folder / "contents.json")
-    off = find_outliers(star_rows, prior)
-    outliers = [";".join(name for name in off if off[name][row]) for row in range(len(star_rows))]
-    where = rows_by_star(mode_rows["id"])
-    own_modes = [mode_rows[where.get(star, slice(0))] for star in star_rows["id"].tolist()]
-    stems = [file_stem(star) for star in star_rows["id"].tolist()]
-    digests = [_digest(star, own) for star, own in zip(star_rows, own_modes, strict=True)]
+    """`stored` gives a star's result file from its ID and stage. `marks` are those of the survey's `review` file."""
+    rows, mode_rows = stars.as_array(), modes.as_array()
+    ids, marks = rows["id"].tolist(), marks or {}
+    off = find_outliers(rows, prior)
+    outliers = np.array([";".join(name for name in off if off[name][row]) for row in range(len(rows))], str)
+    stems = [file_stem(star) if stage else "" for star, stage in zip(ids, rows["stage"], strict=True)]
+    names = {row: f"stars/{stem}.js" for row, stem in enumerate(stems) if stem}
+    marked = {star.casefold() for star in marks}
+    wanted = (rows["flags"] != "") | (outliers != "") | (rows["verdict"] != "")
+    wanted |= np.array([star.casefold() in marked for star in ids], bool) | draw_every_star | (len(ids) <= LARGE_SURVEY)
+    where, pack = rows_by_star(mode_rows["id"]), ModePacker(mode_rows.dtype)
 
-    current = dict(zip(stems, digests, strict=True))
-    for name, digest in list(record.digests.items()):
-        stem, suffix = name.rsplit(".", 1)
-        if stem not in current or (suffix == "png" and digest != current[stem]):
-            (folder / "stars" / Path(name).name).unlink(missing_ok=True)
-            del record.digests[name]
+    def listed(row: int) -> tuple[dict[str, Any], str]:
+        """The star's modes, and a label that any refit changes, since the row holds the fit's CPU time."""
+        content = {"id": ids[row], "modes": pack(mode_rows[where.get(ids[row], slice(0))])}
+        return content, hashlib.sha256(repr((__version__, rows[row].tolist(), content)).encode()).hexdigest()[:16]
 
-    present = {path.name for path in (folder / "stars").iterdir()}
-    record.digests = {name: digest for name, digest in record.digests.items() if name in present}
-    doubtful = (star_rows["flags"] != "") | np.array(outliers, str).astype(bool)
-    wanted = (star_rows["stage"] != "") & (doubtful | draw_every_star | (len(star_rows) <= LARGE_SURVEY))
-    due = [
-        Drawing(stored(str(star["id"]), str(star["stage"])), {"summary": folder / f"stars/{stem}.png"})
-        for star, stem, is_wanted in zip(star_rows, stems, wanted, strict=True)
-        if is_wanted and f"{stem}.png" not in record.digests
-    ]
-    failed = []
-    for start in range(0, len(due), STARS_BETWEEN_RECORDS):
-        drawn = draw_all(due[start : start + STARS_BETWEEN_RECORDS], jobs=jobs, progress_bar=progress_bar)
-        failed += drawn.failed
-        record.digests |= {path.name: current[path.stem] for path in drawn.files}
-        record.save()
+    def bar(tasks: Any, total: int, description: str) -> Any:
+        return tqdm(tasks, description, total, leave=False, unit="star", disable=None if progress_bar else True)
 
-    written = 0
-    for star, own, stem, outlier in zip(star_rows, own_modes, stems, outliers, strict=True):
-        picture = f"{stem}.png" in record.digests
-        digest = f"{current[stem]} {outlier} {picture}"
-        if record.digests.get(f"{stem}.html") != digest:
-            (folder / f"stars/{stem}.html").write_bytes(pages.star_page(star, own, outlier, picture=picture).encode())
-            record.digests[f"{stem}.html"] = digest
-            written += 1
-    record.save()
+    shipped = _shipped_files()
+    earlier = _Unhashed(folder)
+    with OwnFiles(folder, "report", unrecorded=earlier.is_untouched, resembles=earlier.names.__contains__) as own:
+        own.claim([*shipped, "survey.js", *names.values()])
+        written, due, failed = 0, [], []
+        for row, name in bar(names.items(), len(names), "Listing"):
+            content, label = listed(row)
+            if own.made_from(name) == label + _DRAWN:
+                continue
+            if wanted[row]:
+                due.append(row)
+            elif own.made_from(name) != label:
+                written += own.write(name, script("starLoaded", content), made_from=label)
+        tasks = [stored(ids[row], str(rows["stage"][row])) for row in due]
+        outcomes = in_parallel(_draw, tasks, min(jobs, len(due) // STARS_PER_WORKER))
+        for row, parts in zip(due, bar(outcomes, len(due), "Drawing"), strict=True):
+            content, label = listed(row)
+            if "problem" in parts:
+                log.error("%s: %s", ids[row], parts["problem"])
+                failed.append(ids[row])
+            label += _DRAWN * ("problem" not in parts)
+            written += own.write(names[row], script("starLoaded", content | parts), made_from=label)
 
-    pictures = sum(name.endswith(".png") for name in record.digests)
-    _write_overview(folder, star_rows, prior, off)
-    write_atomically(folder / "stars.js", pages.table_script(star_rows, outliers).encode())
-    write_atomically(folder / "index.html", pages.index_page(title, star_rows, outliers, pictures=pictures).encode())
+        about = {"title": title, "notes": list(notes), "marks": list(marks.items()), "review": review and review.name}
+        for name, text in (shipped | {"survey.js": survey_script(stars, outliers, stems, prior, about)}).items():
+            own.write(name, text)
+        current = {*shipped, "survey.js", *names.values()}
+        own.keep_only(current)
+        for path in earlier.names - {folder / name for name in current}:
+            own.remove(path.relative_to(folder).as_posix())
     return ReportSummary(folder / "index.html", written, len(due) - len(failed), failed)
 
 
-class _Record:
-    """What each file in `stars` was made from. Without the record, everything is made again."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.digests: dict[str, str] = {}
-        with suppress(FileNotFoundError, ValueError):
-            self.digests = json.loads(path.read_bytes())
-
-    def save(self) -> None:
-        write_atomically(self.path, json.dumps(self.digests).encode())
+def _draw(star: StoredStar) -> dict[str, Any]:
+    try:
+        return drawn_parts(star.read())
+    except InputError as error:
+        return {"problem": str(error)}
+    except Exception as error:  # one odd star must not end a survey's report
+        return {"problem": f"it could not be drawn ({type(error).__name__}: {error})"}
 
 
-def _digest(star: Any, modes: Array) -> str:
-    """The row holds the fit's CPU time, so any refit changes it. Text is hashed without its padding."""
-    digest = hashlib.sha256(repr((__version__, star.tolist(), modes["verdict"].tolist())).encode())
-    digest.update(modes["nu"].tobytes())
-    return digest.hexdigest()[:16]
+def _shipped_files() -> dict[str, bytes]:
+    package = files("pbpca.output.report")
+    static = {f"static/{file.name}": file.read_bytes() for file in package.joinpath("static").iterdir()}
+    return static | {"index.html": package.joinpath("index.html").read_bytes()}
 
 
-def _write_overview(folder: Path, stars: Array, prior: PriorTable, outliers: dict[str, Array]) -> None:
-    from pbpca.output.plots.style import rendered
+class _Unhashed:
+    """The files of a report by 0.1.0. It listed them without hashes, so only a later time shows an edit."""
 
-    (folder / "static").mkdir(exist_ok=True)
-    for file in files("pbpca.output.report").joinpath("static").iterdir():
-        (folder / "static" / file.name).write_bytes(file.read_bytes())
-    write_atomically(folder / "ensemble.png", rendered(ensemble_figure(stars, prior, outliers), "png"))
+    FIXED = ("contents.json", "index.html", "stars.js", "ensemble.png", "static/report.css", "static/table.js",
+             "static/gridjs-6.2.0.css", "static/gridjs-6.2.0.js", "static/gridjs-LICENSE.txt",
+             "static/preact-LICENSE.txt")  # fmt: skip
+    FINISHING = 60.0  # s from the list to the last of the files
+
+    def __init__(self, folder: Path) -> None:
+        self.names: set[Path] = set()
+        with suppress(OSError, ValueError, TypeError):
+            listed = [f"stars/{Path(name).name}" for name in json.loads((folder / "contents.json").read_bytes())]
+            self._finished = max((folder / name).stat().st_mtime for name in ("contents.json", "stars.js"))
+            self.names = {folder / name for name in (*listed, *self.FIXED)}
+
+    def is_untouched(self, path: Path) -> bool:
+        return path in self.names and path.stat().st_mtime <= self._finished + self.FINISHING

@@ -1,0 +1,99 @@
+"""What a star's page shows beyond its row. Frequencies are in the catalogue's frame, as the user's marks must be."""
+
+from typing import Any
+
+import numpy as np
+
+from pbpca.curves import background
+from pbpca.output.plots.view import StarView, bin_extremes, bin_means, log_starts
+from pbpca.output.report.packing import floats, logarithms
+from pbpca.records import Array, doppler_factor
+from pbpca.results import StarResult
+
+MOST_BINS = 60_000  # of the spectrum that zooms; with its model that is 320 kB
+MOST_POINTS = 3000  # of the light curve, the stretched echelle and the lines
+BACKGROUND_POINTS = 400
+_SAME_FOR_A_STAR = ("id", "frame", "power_unit")
+
+
+class ModePacker:
+    """Packs any star's rows of the catalogue's modes."""
+
+    def __init__(self, row_type: np.dtype[Any]) -> None:
+        names = [name for name in row_type.names or () if name not in _SAME_FOR_A_STAR]
+        self.texts = [name for name in names if row_type[name].kind == "U"]
+        self.numbers = [name for name in names if name not in self.texts]
+        self._packed_type = np.dtype([(name, "<f4") for name in self.numbers])
+
+    def __call__(self, modes: Array) -> dict[str, Any]:
+        numbers = floats(modes[self.numbers].astype(self._packed_type).view("<f4"))
+        return {"names": self.numbers, "numbers": numbers, "texts": {name: modes[name].tolist() for name in self.texts}}
+
+
+def drawn_parts(result: StarResult) -> dict[str, Any]:
+    """All that needs the star's own file."""
+    view, doppler = StarView(result), doppler_factor(result.target.rv)
+    strongest = np.argsort(-view.lines.power)[:MOST_POINTS]
+    parts = {
+        "findings": [finding._asdict() for finding in result.findings],
+        "powerLabel": view.power_label,
+        "whole": _whole_spectrum(view, doppler),
+        "lines": {"nu": floats(doppler * view.lines.nu[strongest]), "kinds": view.lines.kind[strongest].tolist()},
+        "rival": (doppler * view.rival).round(4).tolist(),
+    }
+    if result.identify:
+        parts["envelope"] = _envelope(view, doppler)
+    if view.has_stretched_periods:
+        parts["stretched"] = _stretched(view, doppler)
+    if curve := result.lightcurve:
+        every = slice(None, None, curve.time.size // (2 * MOST_POINTS) + 1)
+        days = floats(curve.time[every] - curve.time[0])
+        parts["lightcurve"] = {"days": days, "signal": floats(curve.flux[every]), "label": view.signal_label}
+    return parts
+
+
+def _whole_spectrum(view: StarView, doppler: float) -> dict[str, Any]:
+    nu, power, weight = view.shown_range
+    starts = log_starts(nu, 700, 2)
+    _, means = bin_means(starts, weight, power)
+    _, centres = bin_means(starts, np.ones_like(nu), nu)
+    curves = {"highest": bin_extremes(starts, weight, power)[1], "mean": means}
+    if view.result.identify:
+        curves["background"] = background(view.result.identify, centres)
+    return {"nu": floats(doppler * centres)} | {name: logarithms(values) for name, values in curves.items()}
+
+
+def _envelope(view: StarView, doppler: float) -> dict[str, Any]:
+    """On an even grid, in bins as fine as the size of a page allows."""
+    envelope, modes = view.envelope, view.result.modes
+    size = envelope.nu.size // MOST_BINS + 1
+    starts = np.arange(0, envelope.nu.size, size)
+    _, power = bin_means(starts, envelope.weight, envelope.power)
+    _, nu, model, floor = bin_means(starts, np.ones_like(envelope.nu), envelope.nu, envelope.model, envelope.background)
+    step = size * view.result.spectrum.step
+    grid = nu[0] + step * np.arange(round(np.ptp(nu) / step) + 1)
+    nearest = np.rint(np.interp(grid, nu, np.arange(nu.size))).astype(int)  # the mirror at Nyquist may shift half a bin
+    packed = {
+        "start": doppler * grid[0],
+        "step": doppler * step,
+        "power": logarithms(power[nearest]),
+        "background": logarithms(np.interp(np.linspace(grid[0], grid[-1], BACKGROUND_POINTS), nu, floor)),
+        "smoothing": view.smoothing,
+        "centre": doppler * (view.centre if nu[0] < view.centre < nu[-1] else np.median(nu)),
+    }
+    if len(modes):
+        packed |= {"model": logarithms(model[nearest])}
+        packed |= {"edge": doppler * view.echelle_edge(modes.nu[modes.l == 0], view.dnu)}
+    return packed
+
+
+def _stretched(view: StarView, doppler: float) -> dict[str, Any]:
+    assert view.result.dipoles is not None
+    strong, ratio = view.strong_dipole_bins()
+    expected = view.result.dipoles.modes
+    sets = {"strong": strong[np.argsort(-ratio)], "model": expected.nu[expected.l == 1]}
+    packed = {
+        name: [floats(view.stretched(nu[:MOST_POINTS]) / doppler), floats(doppler * nu[:MOST_POINTS])]
+        for name, nu in sets.items()
+    }
+    return packed | {"modes": floats(view.stretched(view.result.modes.nu) / doppler)}

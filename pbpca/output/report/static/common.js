@@ -1,0 +1,84 @@
+// What every part shares: elements, numbers, the packed data and the view's state.
+"use strict";
+
+const $ = (id) => document.getElementById(id);
+
+// Children become text nodes, so no name or message can become markup.
+function el(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children.filter((child) => child !== false));
+  return element;
+}
+
+const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
+const modulo = (value, period) => ((value % period) + period) % period;
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const nearest = (items, distance) => items.reduce((a, b) => (distance(b) < distance(a) ? b : a), items[0]);
+
+function extent(values) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of values) if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  return [low, high];
+}
+
+const plain = (value, digits = 4) => (Number.isNaN(value) ? "" : String(Number(value.toPrecision(digits))));
+
+// Rounded down, so that a mode just short of detection does not print as detected.
+const probability = (p) => (Number.isNaN(p) ? "" : (Math.floor(100 * plain(p, 7) + 1e-9) / 100).toFixed(2));
+
+// To the error's second digit.
+function withError(value, error) {
+  if (!(error > 0 && Number.isFinite(value + error))) return plain(value, 6);
+  const decimals = clamp(1 - Math.floor(Math.log10(error)), 0, 20);
+  return `${value.toFixed(decimals)} ± ${error.toFixed(decimals)}`;
+}
+
+function bytes(base64) {
+  const text = atob(base64);
+  const array = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) array[i] = text.charCodeAt(i);
+  return array.buffer;
+}
+
+const floats = (base64) => new Float32Array(bytes(base64));
+
+// A gap is null, as uPlot wants it.
+const exponentials = ({ low, step, levels }) =>
+  Array.from(new Uint16Array(bytes(levels)), (level) => (level ? Math.exp(low + (level - 1) * step) : null));
+
+// A column is unpacked when it is first needed, which keeps a large survey quick to open.
+class Column {
+  #values;
+
+  constructor(packed) {
+    Object.assign(this, packed);
+  }
+
+  at(row) {
+    this.#values ??= floats(this.numbers);
+    return this.texts ? this.texts[this.#values[row] ?? 0] : (this.#values[row] ?? NaN);
+  }
+}
+
+let survey;
+function surveyLoaded(packed) {
+  survey = { ...packed, columns: new Map(packed.columns.map((column) => [column.name, new Column(column)])) };
+  survey.rows = Array.from({ length: survey.size }, (_, row) => row);
+}
+
+const cell = (name, row) => survey.columns.get(name)?.at(row) ?? NaN;
+const listed = (text) => text.split(";").filter(Boolean);
+
+function heading(name) {
+  const { unit } = survey.columns.get(name);
+  return unit ? `${name} (${unit})` : name;
+}
+
+// The filter, the order, the page and the open star are all in the address, so Back and Reload keep them.
+const state = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+const address = (changes) => `#${new URLSearchParams(Object.entries({ ...state(), ...changes }).filter(([, v]) => v))}`;
+
+function notify(text) {
+  $("notice").textContent = text;
+  $("notice").hidden = !text;
+}

@@ -1,0 +1,236 @@
+// A star's page: why it is doubted, its plots, its modes and its values.
+"use strict";
+
+const NOT_VALUES = ["id", "status", "flags", "message", "group", "outlier", "script", "mark"];
+const HEADLINE = { numax: 4, dnu: 4, epsilon: 3, dpi1: 4 };
+
+const action = (label, key, onclick, pressed = false) =>
+  el("button", { onclick, ariaPressed: String(pressed) }, label, Boolean(key) && el("kbd", {}, key));
+
+class StarPage extends Editor {
+  charts = {};
+
+  constructor(row, { modes, envelope, lines, ...parts }) {
+    super(row, modes ? unpackModes(modes) : []);
+    Object.assign(this, { findings: [], rival: [] }, parts);
+    this.lines = lines ? Array.from(floats(lines.nu), (nu, i) => ({ nu, kind: lines.kinds[i] })) : [];
+    this.envelope = envelope && new Envelope(envelope);
+    this.amplitudeUnit = survey.signalUnits[cell("power_unit", row)] ?? "relative";
+    this.#showHeading();
+    this.#showFindings();
+    this.#showValues();
+    this.#showPlots();
+    this.refresh();
+  }
+
+  close() {
+    for (const chart of Object.values(this.charts)) chart.plot.destroy();
+    $("more-plots").replaceChildren();
+  }
+
+  // After a mark or a selection.
+  refresh() {
+    this.readMarks();
+    $("accept").ariaPressed = String(this.marked.verdict === "accepted");
+    $("reject").ariaPressed = String(this.marked.verdict === "rejected");
+    $("take-rival").ariaPressed = String(this.marked.radial === this.#rivalRadial());
+    if (document.activeElement !== $("note")) $("note").value = this.marked.note;
+    const chips = this.listMarks().map(([text, onclick]) => el("button", { onclick, title: "Take it back" }, `${text} ×`));
+    $("marks").replaceChildren(...chips);
+    this.#showSelection();
+    this.#showModes();
+    for (const chart of Object.values(this.charts)) chart.show();
+  }
+
+  // The spectrum closes in on what is selected, unless that is in plain view already.
+  select(mode) {
+    this.selected = mode;
+    const { spectrum } = this.charts;
+    if (spectrum && mode.nu > this.envelope.limits[0] && mode.nu < this.envelope.limits[1]) {
+      const [low, high] = spectrum.range("x");
+      const dnu = this.folding.isPossible ? this.folding.dnu : (high - low) / 5;
+      const span = Math.min(high - low, Math.max(0.7 * dnu, 30 * this.envelope.step));
+      const isInView = high - low < 1.5 * span && Math.abs(mode.nu - (low + high) / 2) < 0.47 * (high - low);
+      if (!isInView) spectrum.zoom = { x: [mode.nu - span / 2, mode.nu + span / 2] };
+    }
+    this.refresh();
+    const [list, line] = [$("mode-list"), $("modes").querySelector(".selected")];
+    if (line && !list.matches(":hover")) list.scrollTop = line.offsetTop - list.clientHeight / 2;
+  }
+
+  selectPlace(nu) {
+    this.select({ nu: Number(plain(nu, 7)), isPlace: true });
+  }
+
+  stepMode(direction) {
+    const from = this.selected?.nu ?? this.envelope?.centre ?? 0;
+    const next = direction > 0 ? this.modes.find(({ nu }) => nu > from) : this.modes.findLast(({ nu }) => nu < from);
+    if (next) this.select(next);
+  }
+
+  #rivalRadial() {
+    return nearest(this.rival, (nu) => Math.abs(nu - this.envelope.centre));
+  }
+
+  takeRival() {
+    if (this.rival.length) this.toggleRadial(this.#rivalRadial());
+  }
+
+  // The rival may have a dnu of its own.
+  showRival() {
+    const steps = this.rival.slice(1).map((nu, i) => nu - this.rival[i]).sort((a, b) => a - b);
+    this.refold($("show-rival").checked && steps.length ? steps[steps.length >> 1] : cell("dnu", this.row));
+  }
+
+  // The slider moves dnu by a few percent about the value that was last set in another way.
+  refold(dnu, { slid = false, typed = false } = {}) {
+    if (!this.envelope) return;
+    const { centre, edge = 0 } = this.envelope;
+    const fitted = cell("dnu", this.row);
+    this.folding = new Folding(this.envelope, dnu, centre - (modulo(centre - edge, fitted) || 0));
+    if (!slid) [this.unslid, $("dnu-slider").value] = [dnu, 0];
+    if (!typed) $("dnu").value = plain(dnu, 5);
+    this.charts.echelle?.show({});
+    this.charts.spectrum?.show();
+  }
+
+  unzoom() {
+    this.refold(cell("dnu", this.row));
+    for (const chart of Object.values(this.charts)) chart.show({});
+  }
+
+  redrawSpectrum() {
+    const { zoom = {}, plot } = this.charts.spectrum ?? {};
+    plot?.destroy();
+    this.charts.spectrum = spectrumChart($("spectrum"), this);
+    if (zoom.x) this.charts.spectrum.show(zoom);
+  }
+
+  describe(mode) {
+    const labels = ["l", "n", "m", "n_p", "n_g"].filter((name) => Number.isFinite(mode[name]));
+    const units = { nu: "µHz", width: "µHz", amplitude: this.amplitudeUnit, splitting: "µHz", zeta: "" };
+    const measured = Object.keys(units).filter((name) => Number.isFinite(mode[name]));
+    const odds = ["p_detect", "p_degree"].filter((name) => Number.isFinite(mode[name]));
+    return [
+      labels.map((name) => `${name}=${mode[name]}`).join(" "),
+      ...measured.map((name) => `${name} ${withError(mode[name], mode[`${name}_err`])} ${units[name]}`.trim()),
+      ...odds.map((name) => `${name} ${probability(mode[name])}`),
+      mode.source,
+      !mode.isAdded && mode.p_detect < survey.detected && "not detected",
+      this.remark(mode),
+    ].filter(Boolean).join("\n");
+  }
+
+  #showHeading() {
+    const { row } = this;
+    document.title = $("name").textContent = this.id;
+    const values = Object.entries(HEADLINE).filter(([name]) => Number.isFinite(cell(name, row)));
+    const facts = [
+      cell("p_right", row) >= 0 && `p_right ${probability(cell("p_right", row))}`,
+      cell("state", row),
+      ...values.map(([name, digits]) => `${name} ${plain(cell(name, row), digits)}`),
+      [cell("mission", row), cell("baseline", row) > 0 && `${cell("baseline", row).toFixed(0)} d`].filter(Boolean).join(" "),
+    ];
+    const group = el("b", { className: cell("group", row) }, cell("group", row));
+    $("headline").replaceChildren(group, ...facts.filter(Boolean).map((fact) => ` · ${fact}`));
+    $("take-rival").hidden = $("rival-choice").hidden = !this.rival.length;
+    $("show-rival").checked = this.rival.length > 0 && listed(cell("flags", row)).includes("ambiguous_ridge");
+  }
+
+  #showFindings() {
+    const { row } = this;
+    const line = (name, cause, remedy) => el("tr", {}, el("th", { className: "doubt" }, name), el("td", {}, ...cause), el("td", {}, remedy));
+    const lines = listed(cell("flags", row)).flatMap((flag) => {
+      const found = this.findings.filter((finding) => finding.flag === flag);
+      if (!found.length) return [line(flag, ["Its deciding value was not stored."], "“pbpca run” fits the star again, and stores it.")];
+      return found.map(({ cause, value, threshold, remedy }, i) => {
+        const side = value < threshold ? "below" : value > threshold ? "above" : "at";
+        const numbers = Number.isNaN(value + threshold) ? [] : [" is ", el("b", {}, plain(value, 3)), `, ${side} the threshold of ${plain(threshold, 3)}`];
+        return line(i ? "" : flag, [cause, ...numbers], remedy === found[i - 1]?.remedy ? "" : remedy);
+      });
+    });
+    for (const name of listed(cell("outlier", row))) {
+      const { x } = survey.relations.find(({ y }) => y === name);
+      const cause = `Hardly any star of the prior sample has a ${name} near ${plain(cell(name, row))} at this ${x}`;
+      lines.push(line("outlier", [cause], "A reason to look, not a flag: the star is exported."));
+    }
+    const undrawn = cell("script", row) && !this.whole && "Not drawn: “pbpca report --all” draws every star.";
+    const verdict = cell("verdict", row) && `The survey has ${cell("verdict", row)} this star.`;
+    const messages = [verdict, cell("message", row), this.problem ?? undrawn].filter(Boolean);
+    $("findings").replaceChildren(el("table", {}, ...lines), ...messages.map((text) => el("p", { className: "message" }, text)));
+  }
+
+  #showValues() {
+    const lines = [...survey.columns.values()].flatMap(({ name, unit = "", description, texts }) => {
+      const value = cell(name, this.row);
+      if (NOT_VALUES.includes(name) || (name.endsWith("_err") && !texts) || value === "" || Number.isNaN(value)) return [];
+      const error = cell(`${name}_err`, this.row);
+      const text = texts ? value : name.startsWith("p_") ? probability(value) : error > 0 ? withError(value, error) : plain(value, value < 1e4 ? 4 : 7);
+      const shown = `${text} ${unit.replace("ppm", this.amplitudeUnit)}`;
+      return [el("tr", {}, el("th", {}, name), el("td", {}, shown), el("td", { className: "weak" }, description.replaceAll("`", "")))];
+    });
+    $("values").tBodies[0].replaceChildren(...lines);
+  }
+
+  #showPlots() {
+    $("plots").hidden = !this.whole;
+    $("zoomed").hidden = $("folded").hidden = !this.envelope;
+    $("mode-list").hidden = !this.modes.length;
+    const holder = () => $("more-plots").appendChild(el("div"));
+    if (this.whole) this.charts.whole = wholeChart($("whole"), this);
+    if (this.envelope) {
+      this.refold(cell("dnu", this.row));
+      this.redrawSpectrum();
+      this.charts.echelle = echelleChart($("echelle"), this);
+      const entries = DEGREES.map((look, l) => [`l=${l}`, look]).filter(() => this.fitted.length);
+      const present = {
+        unexplained: this.fitted.some(({ l }) => Number.isNaN(l)), "not detected": this.fitted.length,
+        "narrow line": this.lines.length, rival: this.rival.length,
+      };
+      entries.push(...Object.entries(LOOKS).filter(([name]) => present[name]));
+      entries.push([this.fitted.length ? "model" : "background", { shape: "dot", colour: ORANGE }]);
+      $("mode-legend").replaceChildren(...entries.map(legendEntry));
+    }
+    if (this.stretched) this.charts.stretched = stretchedChart(holder(), this);
+    if (this.fitted.some((mode) => mode.p_detect >= survey.detected)) {
+      this.charts.widths = trendChart(holder(), this, "width", "Width (µHz)", true);
+      this.charts.amplitudes = trendChart(holder(), this, "amplitude", `Amplitude (${this.amplitudeUnit})`, false);
+    }
+    if (this.lightcurve) this.charts.lightcurve = lightCurveChart(holder(), this.lightcurve);
+  }
+
+  #showSelection() {
+    const mode = this.selected;
+    const help = "Click a mode to judge it (keys , and . step through them), or a peak to add one. Drag to zoom.";
+    if (!mode) return $("selection").replaceChildren(el("span", { className: "weak" }, this.envelope ? help : ""));
+    const verdicts = [["Accept", "y", "accepted"], ["Reject", "x", "rejected"]].map(([label, key, verdict]) =>
+      action(`${label} mode`, key, () => this.toggleMode(verdict), this.verdicts.get(mode) === verdict));
+    const degrees = DEGREES.map((_, l) => action(`l=${l}`, "", () => this.toggleDegree(l), this.given.get(mode)?.l === l));
+    return $("selection").replaceChildren(
+      el("b", {}, `${mode.l >= 0 ? `l=${mode.l} at ` : ""}${withError(mode.nu, mode.nu_err)} µHz`),
+      ...(this.fitted.includes(mode) ? verdicts : []),
+      el("span", {}, this.fitted.includes(mode) ? "Relabel" : "Add a mode", el("kbd", {}, "0-3")),
+      ...degrees,
+      action("The radial ridge is here", "d", () => this.toggleRadial(mode.nu), this.marked.radial === mode.nu),
+    );
+  }
+
+  #showModes() {
+    const has = (name) => this.fitted.some((mode) => mode[name] || mode[name] === 0);
+    const whole = (name) => [name, (mode) => plain(mode[name] ?? NaN)];
+    const measured = (name, unit) => [`${name} (${unit})`, (mode) => withError(mode[name] ?? NaN, mode[`${name}_err`])];
+    const columns = [
+      ...["l", ...["n", "m", "n_g"].filter(has)].map(whole),
+      measured("nu", "µHz"), measured("width", "µHz"), measured("amplitude", this.amplitudeUnit),
+      ["p_detect", (mode) => probability(mode.p_detect ?? NaN)],
+      ["remark", (mode) => [mode.p_detect < survey.detected && "not detected", mode.source === "unexplained" && mode.source, this.remark(mode)].filter(Boolean).join(", ")],
+    ];
+    $("modes").tHead.replaceChildren(el("tr", {}, ...columns.map(([label]) => el("th", {}, label))));
+    const line = (mode) => {
+      const looks = [!this.isDetected(mode) && "weak", this.verdict(mode) === "rejected" && "struck", mode === this.selected && "selected"];
+      const properties = { className: looks.filter(Boolean).join(" "), onclick: () => this.select(mode) };
+      return el("tr", properties, ...columns.map(([, text]) => el("td", {}, text(mode))));
+    };
+    $("modes").tBodies[0].replaceChildren(...this.modes.map(line));
+  }
+}
