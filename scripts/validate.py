@@ -1,46 +1,111 @@
-"""Measure pbpca's accuracy at its default settings, and print the table of docs/validation.md.
+"""Measure pbpca's accuracy at its default settings, and print each figure beside its goal.
 
-PBPCA_REFERENCE_DATA names the folder of reference stars. The exit status is 1 if any goal is missed.
+PBPCA_REFERENCE_DATA names the folder of reference stars. The figures are also kept in FOLDER/figures.json. To compare
+with a release, run it first (--pbpca ITS/bin/pbpca --folder OLD), and then today's code with --baseline OLD.
+The exit status is 1 if a goal is missed, or a check is skipped.
 """
 
 import argparse
+import importlib
+import json
 import os
 import sys
 from pathlib import Path
 
-from validation import fast_path, injections, real, realised
-from validation.workbench import Workbench, print_figures
+from validation.figures import print_figures
+from validation.workbench import SkippedError, Workbench
 
+# Each check's module and function in validation/, and its fits at full size.
 CHECKS = {
-    "real": real.seven_stars,
-    "real-blind": real.blind,
-    "others-spectra": real.others_spectra,
-    "realised": realised.full_length,
-    "realised-short": realised.short_runs,
-    "realised-blind": realised.blind,
-    "no-modes": realised.no_modes,
-    "injections": injections.coverage,
-    "tess-window": injections.tess_window,
-    "awkward": injections.awkward_stars,
-    "mixed-modes": injections.mixed_modes,
-    "unbinned": fast_path.against_unbinned,
-    "stock-dynesty": fast_path.against_stock_dynesty,
+    "sky": ("sky.sky", 132),
+    "sun": ("sky.sun", 6),
+    "lines": ("sky.instrument_lines", 3),
+    "real": ("real.seven_stars", 29),
+    "real-blind": ("real.from_the_file_alone", 8),
+    "named-modes": ("mixed_modes.named_modes", 10),
+    "others-spectra": ("real.others_spectra", 6),
+    "rotators": ("rotators.rotators", 186),
+    "subgiants": ("rotators.bright_subgiants", 20),
+    "better-inputs": ("better_inputs.better_inputs", 600),
+    "realised": ("realised.full_length", 151),
+    "realised-short": ("realised.short_runs", 302),
+    "realised-blind": ("realised.from_the_file_alone", 302),
+    "no-modes": ("realised.no_modes", 200),
+    "reliability": ("reliability.thousand_fits", 1008),
+    "ratios": ("ratios.legacy_ratios", 32),
+    "models": ("stellar_models.model_spectra", 20),
+    "injections": ("injections.coverage", 220),
+    "realistic": ("injections.realistic", 40),
+    "other-signals": ("injections.other_signals", 38),
+    "velocities": ("injections.velocities", 12),
+    "awkward": ("injections.awkward_stars", 100),
+    "tess-window": ("window.tess_window", 90),
+    "mixed-modes": ("mixed_modes.period_spacings", 60),
+    "rotation": ("mixed_modes.rotation", 100),
 }
+FIGURES = "figures.json"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checks", nargs="*", metavar="CHECK", help=f"of {', '.join(CHECKS)}; all by default")
-    parser.add_argument("--folder", type=Path, default=Path("build/validation"), help="where data and results are kept")
-    parser.add_argument("--resume", action="store_true", help="keep the results that are already there")
+def share(text: str) -> float:
+    if not 0 < float(text) <= 1:
+        raise argparse.ArgumentTypeError("it must be above 0, and at most 1")
+    return float(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    listing = ", ".join(f"{name} ({fits})" for name, (_, fits) in CHECKS.items())
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"The checks, and their fits: {listing}.")
+    parser.add_argument("checks", nargs="*", metavar="CHECK", help="all by default")
+    parser.add_argument("--folder", type=Path, default=Path("build/validation"), help="for the results and figures")
+    parser.add_argument("--data", type=Path, default=Path("build/data"), help="for the spectra that are made")
+    parser.add_argument("--resume", action="store_true", help="keep the results that are still current")
+    parser.add_argument("--size", type=share, default=1.0, help="the share of each large set of stars to run")
+    parser.add_argument("--pbpca", type=Path, help="another pbpca executable than this checkout's")
+    parser.add_argument("--baseline", type=Path, metavar="FOLDER", help="of an earlier run, to print beside this one")
     parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     if unknown := set(arguments.checks) - set(CHECKS):
         parser.error(f"no such check: {', '.join(unknown)}")
-    bench = Workbench.at(arguments.folder, jobs=arguments.jobs, resume=arguments.resume)
-    missed = sum(print_figures(name, CHECKS[name](bench)) for name in arguments.checks or CHECKS)
-    print(f"\nGoals missed: {missed}")
-    sys.exit(bool(missed))
+    if arguments.baseline and not (arguments.baseline / FIGURES).is_file():
+        parser.error(f"{arguments.baseline} has no {FIGURES}")
+    if arguments.pbpca and not arguments.pbpca.is_file():
+        parser.error(f"there is no {arguments.pbpca}")
+    return arguments
+
+
+def stored_figures(folder: Path | None) -> dict[str, dict[str, float]]:
+    return json.loads((folder / FIGURES).read_text()) if folder and (folder / FIGURES).exists() else {}
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    bench = Workbench(
+        folder=arguments.folder.resolve(),
+        data=arguments.data.resolve(),
+        jobs=arguments.jobs,
+        resume=arguments.resume,
+        size=arguments.size,
+        executable=arguments.pbpca and arguments.pbpca.absolute(),
+    )
+    baseline, missed, skipped = stored_figures(arguments.baseline), [], []
+    for name in arguments.checks or CHECKS:
+        module, function = CHECKS[name][0].split(".")
+        check = getattr(importlib.import_module(f"validation.{module}"), function)
+        title = name if bench.size == 1 else f"{name}, at size {bench.size:g}"
+        try:
+            figures = print_figures(title, check(bench), baseline.get(title))
+        except SkippedError as reason:
+            print(f"\nSkipped: {reason}.")
+            skipped.append(name)
+            continue
+        missed += [name for figure in figures if not figure.is_met]
+        kept = stored_figures(bench.folder) | {title: {figure.name: float(figure.value) for figure in figures}}
+        bench.folder.mkdir(parents=True, exist_ok=True)
+        (bench.folder / FIGURES).write_text(json.dumps(kept, indent=1))
+    print(f"\nGoals missed: {len(missed)}", *dict.fromkeys(missed))
+    if skipped:
+        print("Skipped:", *skipped)
+    sys.exit(bool(missed or skipped))
 
 
 if __name__ == "__main__":

@@ -169,8 +169,8 @@ def _star_row(star: Star) -> dict[str, Any]:
     """Its parameters, and those that the catalogue states in another way."""
     return asdict(star) | {
         "splitting_envelope": star.splitting if star.is_mixed(1) else np.nan,
-        "helium_amplitude": abs(star.glitch) * star.dnu,
-        "helium_depth": 1e6 / (2 * star.glitch_period * star.dnu) if star.glitch else np.nan,
+        "glitch_amplitude": abs(star.glitch) * star.dnu,
+        "glitch_depth": 1e6 / (2 * star.glitch_period * star.dnu) if star.glitch else np.nan,
     }
 
 

@@ -19,7 +19,8 @@ from pbpca.stages.identify.first_pass import first_pass
 from pbpca.stages.identify.problem import Setup, set_up
 from pbpca.stages.identify.stage import sample_peaks
 from pbpca.survey.load import load_survey
-from validation.workbench import Figure, Workbench
+from validation.figures import Figure
+from validation.workbench import Workbench
 
 COMPARED = {"numax": a.NUMAX, "dnu": a.DNU, "epsilon": a.EPSILON, "d02": a.D02}
 Likelihood = Callable[[Array], float]
@@ -112,8 +113,8 @@ def _figures(bench: Workbench, data: Path, indices: range, reference: Reference)
 
 def against_stock_dynesty(bench: Workbench) -> Iterator[Figure]:
     """On 27-day runs of the 20 giants of highest numax: with four years, each plain fit would take hours."""
-    yield from _figures(bench, bench.realise("days27", "--days", 27), range(99, 119), stock_dynesty)
+    yield from _figures(bench, bench.realise(151, "--days", 27), range(99, 119), stock_dynesty)
 
 
 def against_unbinned(bench: Workbench) -> Iterator[Figure]:
-    yield from _figures(bench, bench.realise("realised"), range(0, 119, 6), reweighted)
+    yield from _figures(bench, bench.realise(151, "--seed", 0), range(0, 119, 6), reweighted)

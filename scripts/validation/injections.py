@@ -4,52 +4,48 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from validate_dipoles import COVER_LIMITS, COVERED, validate_dipoles
 
-from pbpca import simulate
-from pbpca.data.cadence import DAY
-from pbpca.data.load import read_target
-from pbpca.data.periodogram import power_density
-from pbpca.records import Array, Target
-from pbpca.survey.settings import Settings
-from validation.workbench import Figure, Results, Workbench, targets_in
+from pbpca.simulate.survey import Plan
+from validation.figures import COVERAGE, Figure, counted
+from validation.workbench import Injected, Results, Targets, Workbench, blind, without_mixed_quadrupoles
 
-COVERAGE = (0.58, 0.8)
+KINDS = ("rgb", "clump", "rgb", "subgiant", "dwarf")
 
 
-def _kinds(*kinds: str) -> list[str]:
-    return [word for kind in kinds for word in ("--kind", kind)]
-
-
-def _global_coverage(name: str, results: Results, truth: pd.DataFrame) -> Iterator[Figure]:
-    stars = results.stars.reindex(truth.index)
-    for column in ("numax", "dnu", "epsilon", "d02"):
-        covered = abs(stars[column] - truth[column]) < stars[f"{column}_err"]
-        yield Figure(f"{name}: coverage of {column}", covered.mean(), *COVERAGE)
-
-
-def _paired(results: Results, truth: pd.DataFrame, degrees: list[int]) -> pd.DataFrame:
-    detected = results.detected
+def paired(results: Results, truth: pd.DataFrame, degrees: list[int]) -> pd.DataFrame:
+    """Detected modes beside the true ones of the same order and degree."""
+    detected, truth = without_mixed_quadrupoles(results.detected), without_mixed_quadrupoles(truth)
     return detected[detected.l.isin(degrees)].merge(truth, on=["id", "n", "l"], suffixes=("", "_true"))
 
 
+def _covered(title: str, results: Results, truth: pd.DataFrame, names: tuple[str, ...]) -> Iterator[Figure]:
+    for name in names:
+        covered = abs(results.column(name)[truth.index] - truth[name]) < results.column(f"{name}_err")[truth.index]
+        yield Figure(f"{title}: coverage of {name}", covered.mean(), *COVERAGE)
+
+
+def _width_bias(results: Results, truth: pd.DataFrame) -> Iterator[Figure]:
+    ratio = results.stars.mode_width / truth.mode_width
+    for kind, part in ratio.groupby(truth.kind):
+        yield Figure(f"{kind}: bias of mode_width", part.median() - 1, -0.15, 0.15, f"of {part.count()}")
+
+
 def coverage(bench: Workbench) -> Iterator[Figure]:
-    kinds = _kinds("rgb", "clump", "rgb", "subgiant", "dwarf")
-    data = bench.simulate("injections", "-n", 100, *kinds)
-    truth, targets = pd.read_csv(data / "truth_stars.csv").set_index("id"), targets_in(data)
-    results = bench.run("injections", targets)
-    yield from _global_coverage("honest inputs", results, truth)
+    injected, names = bench.inject(Plan(count=100, kinds=KINDS)), ("numax", "dnu", "epsilon", "d02")
+    truth, results = injected.stars, bench.run("injections", injected.targets)
+    yield from _covered("honest inputs", results, truth, names)
     yield Figure("flagged", 1 - len(results.unflagged) / len(truth))
+    yield from _width_bias(results, truth)
 
     rng, overconfident = np.random.default_rng(0), []
-    for target in targets:
+    for target in injected.targets:
         dnu = float(truth.dnu[target["id"]] * rng.normal(1, 0.01))
         overconfident.append(target | {"numax": [target["numax"][0], target["numax"][1] / 10], "dnu": [dnu, dnu / 1e3]})
-    yield from _global_coverage("sigmas 10x too small", bench.run("tight", overconfident, until="identify"), truth)
+    yield from _covered("sigmas 10x too small", bench.run("tight", overconfident, until="identify"), truth, names)
 
-    near = bench.simulate("near-nyquist", "-n", 20, "--kind", "rgb", "--numax", "200,260", "--cadence", 1765.46)
-    for name, fitted, folder in (("all", results, data), ("200-260 uHz", bench.run("near", targets_in(near)), near)):
-        radial = _paired(fitted, pd.read_csv(folder / "truth.csv"), [0])
+    near = bench.inject(Plan(count=20, kinds=["rgb"], numax=(200, 260), cadence=1765.46))
+    for name, fitted, stars in (("all", results, injected), ("200-260 uHz", bench.run("near", near.targets), near)):
+        radial = paired(fitted, stars.modes, [0])
         for column, bias in (("amplitude", 0.05), ("width", 0.1)):
             found, true = radial[column], radial[f"{column}_true"]
             yield Figure(f"l=0, {name}: bias of {column}", (found / true).median() - 1, -bias, bias)
@@ -57,98 +53,90 @@ def coverage(bench: Workbench) -> Iterator[Figure]:
             yield Figure(f"l=0, {name}: coverage of {column}", covered.mean(), *COVERAGE)
 
 
-def mixed_modes(bench: Workbench) -> Iterator[Figure]:
-    figures = validate_dipoles(jobs=bench.jobs)
-    for name in COVERED:
-        yield Figure(f"{name}: measured, of {figures['injections']}", figures[f"{name}_measured"])
-        yield Figure(f"{name}: coverage", figures[f"{name}_cover"], *COVER_LIMITS)
-    yield Figure("wrong aliases reported as certain", figures["wrong_alias_certain"], high=0)
+def _identified(
+    bench: Workbench, name: str, injected: Injected, targets: Targets, *, all_right: bool = True, until: str = "peakbag"
+) -> Iterator[Figure]:
+    results = bench.run(name, targets, until=until)
+    score, status = bench.score(results, injected.modes), results.stars.status
+    amiss = [*score["wrong"], *status.index[status != "ok"]]
+    yield counted(f"{name}: not ok and right", amiss, high=0 if all_right else None, of=len(status))
+    yield counted(f"{name}: wrong with no flag", score["wrong_silent"], high=0)
 
 
-def tess_window(bench: Workbench) -> Iterator[Figure]:
-    files = tuple(sorted((bench.reference / "real" / "tess").glob("*.fits")))
-    time = read_target(Target(id="TIC 141280255", lightcurve=files), Settings()).time
-    curves, spectra, truths = [], [], []
-    for number in range(60):
-        rng, name = np.random.default_rng([1, number]), f"window-{number}"
-        star = simulate.draw_star("RGB", rng.uniform(60, 240), rng)
-        curve, spectrum = (bench.folder / "data" / f"{name}{ending}.txt" for ending in ("", "-power"))
-        curve.parent.mkdir(exist_ok=True)
-        if not spectrum.exists():
-            flux = simulate.make_lightcurve(star, rng, time=time).flux
-            np.savetxt(curve, np.column_stack([time, 1 + 1e-6 * flux]), "%.9f")
-            np.savetxt(spectrum, _plain_periodogram(time, flux))
-        target = {"id": name, "numax": round(star.numax)}
-        curves.append(target | {"lightcurve": str(curve)})
-        spectra.append(target | {"spectrum": str(spectrum)})
-        truths.append(pd.DataFrame(simulate.true_modes(star).columns())[["n", "l", "nu"]].assign(id=name, dnu=star.dnu))
-    yield from _through_window("light curves", bench.run("window", curves), pd.concat(truths))
-    yield from _through_window("spectrum files", bench.run("window-spectra", spectra[:30]), pd.concat(truths))
+def realistic(bench: Workbench) -> Iterator[Figure]:
+    """Blind, with glitches, asymmetric lines, skewed envelopes, dips in the widths, and mixed l=2 modes."""
+    injected = bench.inject(Plan(count=40, realistic=True, seed=3))
+    yield from _identified(bench, "realistic", injected, blind(injected.targets), all_right=False)
+    results, truth = bench.run("realistic", blind(injected.targets)), injected.stars
+    yield counted("flagged or undetected", truth.index.difference(results.unflagged), of=len(truth))
+    yield from _width_bias(results, truth)
+    for name in ("asymmetry", "glitch_amplitude", "glitch_depth"):
+        misses = (abs(results.column(name) - truth[name]) / results.column(f"{name}_err")).dropna()
+        yield Figure(f"coverage of {name}", (misses < 1).mean(), note=f"measured in {len(misses)}")
 
 
-def _plain_periodogram(time: Array, flux: Array) -> Array:
-    """Frequency and power to 500 uHz, over the whole baseline: a file that says nothing of its gaps."""
-    span = np.ptp(time)
-    step, bins = 1e6 / DAY / span, int(500e-6 * DAY * span)
-    power = power_density(time - time[0], flux, cadence=np.median(np.diff(time)) * DAY, span=span, bins=bins)
-    return np.column_stack([step * np.arange(1, bins + 1), power])
+def other_signals(bench: Workbench) -> Iterator[Figure]:
+    """Blind: oscillators among an instrument's lines, humps with no comb, and spotted stars."""
+    for plan in (
+        Plan(count=4, kinds=["dwarf", "subgiant"], lines="kepler", days=90),
+        Plan(count=4, kinds=["rgb"], lines="k2", days=80),
+        Plan(count=4, kinds=["rgb", "clump"], lines="tess", days=350),
+    ):
+        injected = bench.inject(plan)
+        yield from _identified(bench, f"{plan.lines} lines", injected, blind(injected.targets))
+    humps = bench.inject(Plan(count=8, days=180, overrides={"hump_share": 1}))
+    stars = bench.run("humps", blind(humps.targets)).stars
+    is_right = stars["flags"].astype(str).str.contains("numax_only") & stars.dnu.isna()
+    is_right &= abs(stars.numax / humps.stars.numax - 1) < 0.1
+    yield counted("humps: not a right numax alone", stars.index[~is_right], high=0, of=len(stars))
+    for kind in ("binary", "pulsator", "rotator"):
+        status = bench.run(kind, bench.inject(Plan(count=6, kinds=[kind])).targets).stars.status
+        yield counted(
+            f"{kind}: other than no_detection", status.index[status != "no_detection"], high=0, of=len(status)
+        )
 
 
-def _through_window(name: str, results: Results, truth: pd.DataFrame) -> Iterator[Figure]:
-    def on_sidelobes(modes: pd.DataFrame, miss: Array) -> int:
-        # The window's nearest sidelobes lie about 0.1 uHz from each mode.
-        return int(np.sum((miss > 4 * modes.nu_err) & (miss > 0.06)))
-
-    paired, dipoles = _paired(results, truth, [0, 2]), results.detected.query("l == 1")
-    miss = abs(paired.nu - paired.nu_true)
-    nearest = np.array([abs(truth.nu[truth.id == mode.id] - mode.nu).min() for mode in dipoles.itertuples()])
-    yield Figure(f"{name}: unflagged, of {len(results.stars)}", len(results.unflagged))
-    yield Figure(f"{name}: coverage of the l=0,2 frequencies", (miss < paired.nu_err).mean(), *COVERAGE)
-    yield Figure(f"{name}: l=0,2 on a sidelobe, of {len(paired)}", on_sidelobes(paired, miss), high=0)
-    yield Figure(f"{name}: l=1 on a sidelobe, of {len(dipoles)}", on_sidelobes(dipoles, nearest), high=0)
+def velocities(bench: Workbench) -> Iterator[Figure]:
+    """Blind, from one site, whose daily sidelobes lie 11.57 uHz from each mode, and from a network."""
+    for name, hours in (("network", 24), ("one site", 9)):
+        injected = bench.inject(Plan(count=6, kinds=["dwarf", "subgiant"], velocities=True, night_hours=hours))
+        yield from _identified(bench, name, injected, blind(injected.targets), all_right=hours == 24)
+        radial = paired(bench.run(name, blind(injected.targets)), injected.modes, [0])
+        yield Figure(
+            f"{name}: bias of the radial amplitudes",
+            (radial.amplitude / radial.amplitude_true).median() - 1,
+            -0.15,
+            0.15,
+        )
 
 
 def awkward_stars(bench: Workbench) -> Iterator[Figure]:
     for kind in ("binary", "pulsator", "blend"):
-        data = bench.simulate(kind, "-n", 6, "--kind", kind)
-        yield Figure(f"{kind}: unflagged, of 6", len(bench.run(kind, targets_in(data, blind=True)).unflagged), high=0)
-    data = bench.simulate("more-blends", "-n", 30, "--kind", "blend", "--seed", 11)
-    yield Figure(
-        "other blends: unflagged, of 30", len(bench.run("more-blends", targets_in(data, blind=True)).unflagged)
-    )
+        results = bench.run(kind, bench.inject(Plan(count=6, kinds=[kind])).targets)
+        yield counted(f"{kind}: unflagged", results.unflagged, high=0, of=len(results.stars))
+    results = bench.run("more-blends", bench.inject(Plan(count=30, kinds=["blend"], seed=11)).targets)
+    yield counted("other blends: unflagged", results.unflagged, of=len(results.stars))
     cases = {
-        "numax 8": ["--kind", "rgb", "--numax", 8],
-        "numax 15": ["--kind", "rgb", "--numax", 15],
-        "numax 4500": ["--kind", "dwarf", "--numax", 4500, "--noise", 0.1],
-        "no dipoles": ["--kind", "rgb", "--set", "dipole_power=0"],
+        "numax 8": Plan(count=4, kinds=["rgb"], numax=(8, 8)),
+        "numax 15": Plan(count=4, kinds=["rgb"], numax=(15, 15)),
+        "numax 4500": Plan(count=4, kinds=["dwarf"], numax=(4500, 4500), noise=0.1),
+        "no dipoles": Plan(count=4, kinds=["rgb"], overrides={"dipole_power": 0}),
+        "above Nyquist": Plan(count=4, kinds=["rgb"], numax=(330, 330), cadence=1765.46),
     }
-    for name, options in cases.items():
-        data = bench.simulate(name, "-n", 4, *options)
-        score = bench.score(bench.run(name, targets_in(data, blind=True)), data / "truth.csv")
-        yield Figure(f"{name}, blind: ok and right, of 4", score["ok"] - len(score["wrong"]), low=4)
-    data = bench.simulate("above-nyquist", "-n", 4, "--kind", "rgb", "--numax", 330, "--cadence", 1765.46)
-    score = bench.score(bench.run("above-nyquist", targets_in(data, blind=True)), data / "truth.csv")
-    yield Figure("numax 330 in long cadence, blind: right, of 4", score["ok"] - len(score["wrong"]))
-    yield Figure("numax 330 in long cadence, blind: wrong with no flag", len(score["wrong_silent"]), high=0)
-
-    for splitting in (2, 3, 4.5):
-        name = f"splitting {splitting}"
-        data = bench.simulate(
-            name, "-n", 8, "--kind", "dwarf", "--numax", "1800,3800", "--set", f"splitting={splitting}"
+    for name, plan in cases.items():
+        injected = bench.inject(plan)
+        yield from _identified(
+            bench, f"{name}, blind", injected, blind(injected.targets), all_right=plan.cadence is None
         )
-        score = bench.score(bench.run(name, targets_in(data)), data / "truth.csv")
-        yield Figure(f"dwarfs, {name} uHz: right, of 8", score["ok"] - len(score["wrong"]))
-        yield Figure(f"dwarfs, {name} uHz: wrong with no flag", len(score["wrong_silent"]), high=0)
+    for splitting in (2, 3, 4.5):
+        injected = bench.inject(Plan(kinds=["dwarf"], numax=(1800, 3800), overrides={"splitting": splitting}))
+        yield from _identified(bench, f"dwarfs split by {splitting} uHz", injected, injected.targets, all_right=False)
 
-    data = bench.simulate("misled", "-n", 8)
-    truth = pd.read_csv(data / "truth_stars.csv").set_index("id")
+    injected = bench.inject(Plan())
     misled = [
-        target | {"numax": float(truth.numax[target["id"]] * (1.2 if number < 4 else 0.8))}
-        for number, target in enumerate(targets_in(data))
+        target | {"numax": float(injected.stars.numax[target["id"]] * (1.2 if number < 4 else 0.8))}
+        for number, target in enumerate(injected.targets)
     ]
-    results = bench.run("misled", misled, until="identify")
-    score = bench.score(results, data / "truth.csv")
-    yield Figure("numax 20% off: ok and right, of 8", score["ok"] - len(score["wrong"]), low=8)
-    yield Figure(
-        "numax 20% off: flagged", results.stars["flags"].astype(str).str.contains("numax_conflict").sum(), low=8
-    )
+    yield from _identified(bench, "numax off by a fifth", injected, misled, until="identify")
+    flags = bench.run("numax off by a fifth", misled, until="identify").stars["flags"].astype(str)
+    yield counted("numax off by a fifth: no numax_conflict", flags.index[~flags.str.contains("numax_conflict")], high=0)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import median_filter
 
-from pbpca.store import read_star
-from validation.workbench import Figure, Results, Workbench, targets_in
+from pbpca import api
+from validation.figures import Figure
+from validation.workbench import Results, Workbench, blind, targets_in, without_mixed_quadrupoles
 
 TUTORIAL_STAR = "KIC 4448777"
 PERIOD_SPACINGS = {"KIC 6117517": (76.91, 0.35), "KIC 4448777": (89.3, 0.9), "KIC 1995859": (321.4, 0.02 * 321.4)}
@@ -16,7 +17,7 @@ PERIOD_SPACINGS = {"KIC 6117517": (76.91, 0.35), "KIC 4448777": (89.3, 0.9), "KI
 def seven_stars(bench: Workbench) -> Iterator[Figure]:
     data = bench.reference / "real"
     truth = pd.read_csv(data / "truth.csv")
-    for seed in (1, 2, 3):
+    for seed in (1, 2, 3)[: bench.count(3)]:
         score = bench.score(bench.run(f"real-seed{seed}", targets_in(data), until="identify", seed=seed), truth)
         yield Figure(f"identify alone, seed {seed}: ok and right", score["ok"] - len(score["wrong"]), low=7)
         yield Figure(f"identify alone, seed {seed}: offset", score["offset"], high=0.1)
@@ -33,7 +34,7 @@ def seven_stars(bench: Workbench) -> Iterator[Figure]:
         yield Figure(f"{star}: dpi1 - {published} s", results.stars.dpi1[star] - published, -tolerance, tolerance)
     yield from _against_di_mauro("light curve", results, truth)
 
-    spectrum = read_star(results.folder / "stars" / "KIC4448777.h5").spectrum
+    spectrum = api.open_star(results.file(TUTORIAL_STAR)).result.spectrum
     cut = abs(spectrum.frequency - 220) < 4 * 16.97
     level = median_filter(spectrum.power, int(10 / spectrum.step)) / np.log(2)
     flattened = bench.folder / "flattened.txt"
@@ -47,17 +48,17 @@ def _against_di_mauro(name: str, results: Results, truth: pd.DataFrame) -> Itera
     for degree, goal in ((0, 0.035), (2, 0.12)):
         published, found = (
             table.nu[(table.id == TUTORIAL_STAR) & (table.l == degree)].to_numpy()
-            for table in (truth, results.detected)
+            for table in (truth, without_mixed_quadrupoles(results.detected))
         )
         worst = abs(published[:, None] - found).min(axis=1).max()
         yield Figure(f"{TUTORIAL_STAR}, {name}: worst l={degree}, uHz", worst, high=goal)
     yield Figure(f"{TUTORIAL_STAR}, {name}: flagged", TUTORIAL_STAR not in results.unflagged, high=0)
 
 
-def blind(bench: Workbench) -> Iterator[Figure]:
+def from_the_file_alone(bench: Workbench) -> Iterator[Figure]:
     data = bench.reference / "real"
     tess = {"id": "TIC 141280255", "lightcurve": str(data / "tess" / "*.fits")}
-    results = bench.run("real-blind", [*targets_in(data, blind=True), tess])
+    results = bench.run("real-blind", [*blind(targets_in(data)), tess])
     score = bench.score(results, data / "truth.csv")
     yield Figure("ok and right", score["ok"] - len(score["wrong"]), low=7)
     yield Figure("unflagged", len(set(results.unflagged) - {tess["id"]}), low=6)
@@ -86,9 +87,9 @@ def others_spectra(bench: Workbench) -> Iterator[Figure]:
     }
     targets = []
     for number, (name, columns) in enumerate(forms.items()):
-        np.savetxt(path := bench.folder / f"form{number}.txt", columns)
+        np.savetxt(path := bench.path(f"form{number}.txt"), columns)
         targets.append({"id": name, "archive_id": TUTORIAL_STAR, "numax": 220, "teff": 4750, "spectrum": str(path)})
-    modes = bench.run("forms", targets).detected.query("l in (0, 2)")
+    modes = without_mixed_quadrupoles(bench.run("forms", targets).detected).query("l in (0, 2)")
     for name in list(forms)[1:]:
         both = modes[modes.id == "plain"].merge(modes[modes.id == name], on=["n", "l"])
         yield Figure(f"{name}: largest shift, in sigma", (abs(both.nu_x - both.nu_y) / both.nu_err_x).max(), high=1)

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from validation.workbench import Figure, Workbench, targets_in
+from validation.figures import Figure, counted
+from validation.workbench import Workbench, blind, targets_in
 
+STARS = 151
 GOALS = {
     "flagged": (None, 0.15), "misnumbered": (None, 0.05),
     "recall_l0": (0.95, None), "purity_l0": (0.98, None), "cover_l0": (0.62, 0.75), "cover2_l0": (0.9, None),
@@ -16,43 +18,45 @@ GOALS = {
 
 
 def full_length(bench: Workbench) -> Iterator[Figure]:
-    data = bench.realise("realised")
+    data = bench.realise(STARS, "--seed", 0)
     results = bench.run("realised", targets_in(data))
     score = bench.score(results, data / "truth.csv")
-    yield Figure("stars ok and right", score["ok"] - len(score["wrong"]))
-    yield Figure("wrong with no flag", len(score["wrong_silent"]), high=0)
+    yield Figure("stars ok and right", score["ok"] - len(score["wrong"]), note=f"of {score['stars']}")
+    yield counted("wrong with no flag", score["wrong_silent"], high=0)
     for name, goal in GOALS.items():
         yield Figure(name, score[name], *goal)
-    kinds = pd.read_csv(bench.reference / "catalogue" / "stars.csv").set_index("id").kind
+    kinds = pd.read_csv(bench.reference / "catalogue" / "stars.csv").set_index("id").kind[results.stars.index]
     expected = kinds.map({"rgb": "RGB", "clump": "CHeB"}).dropna()
-    states = results.stars.state.reindex(expected.index).dropna()
-    yield Figure(f"giants given a state, of {len(expected)}", len(states))
+    states = results.stars.state[expected.index].dropna()
+    yield Figure("giants given a state", len(states), note=f"of {len(expected)}")
     yield Figure("share of those states that agree", (states == expected[states.index]).mean(), low=0.95)
-    yield Figure("giants given a dpi1", results.stars.dpi1.reindex(expected.index).notna().sum())
+    yield Figure("giants given a dpi1", results.stars.dpi1[expected.index].notna().sum())
 
 
 def short_runs(bench: Workbench) -> Iterator[Figure]:
     for days, goal in ((27, 0.5), (80, 0.7)):
-        data = bench.realise(f"days{days}", "--days", days)
+        data = bench.realise(STARS, "--days", days)
         results = bench.run(f"days{days}", targets_in(data))
         score = bench.score(results, data / "truth.csv")
-        good = len(set(results.unflagged) - set(score["wrong"]))
-        yield Figure(f"{days} days: share wrong with no flag", len(score["wrong_silent"]) / score["stars"], high=0.02)
+        good, silent = len(set(results.unflagged) - set(score["wrong"])), score["wrong_silent"]
+        yield Figure(
+            f"{days} days: share wrong with no flag", len(silent) / score["stars"], high=0.02, note=", ".join(silent)
+        )
         yield Figure(f"{days} days: share ok, right and unflagged", good / score["stars"], low=goal)
 
 
-def blind(bench: Workbench) -> Iterator[Figure]:
-    for seed, name in ((1, "other-noise"), (0, "realised")):
-        data = bench.realise(name, "--seed", seed)
-        score = bench.score(bench.run(f"{name}-blind", targets_in(data, blind=True)), data / "truth.csv")
+def from_the_file_alone(bench: Workbench) -> Iterator[Figure]:
+    for seed in (1, 0):
+        data = bench.realise(STARS, "--seed", seed)
+        score = bench.score(bench.run(f"realised{seed}-blind", blind(targets_in(data))), data / "truth.csv")
         yield Figure(f"seed {seed}: share ok and right", (score["ok"] - len(score["wrong"])) / score["stars"], low=0.95)
-        yield Figure(f"seed {seed}: wrong with no flag", len(score["wrong_silent"]), high=0)
+        yield counted(f"seed {seed}: wrong with no flag", score["wrong_silent"], high=0)
         yield Figure(f"seed {seed}: flagged", score["flagged"])
 
 
 def no_modes(bench: Workbench) -> Iterator[Figure]:
-    data = bench.realise("no-modes", "--no-modes", "--count", 100)
-    for name, is_blind in (("given", False), ("blind", True)):
-        status = bench.run(f"no-modes-{name}", targets_in(data, blind=is_blind)).stars.status
-        yield Figure(f"numax {name}: ok, of 100", (status == "ok").sum(), high=1)
-        yield Figure(f"numax {name}: failed", (status == "failed").sum(), high=0)
+    given = targets_in(bench.realise(100, "--no-modes"))
+    for name, targets in (("given", given), ("blind", blind(given))):
+        status = bench.run(f"no-modes-{name}", targets).stars.status
+        yield counted(f"numax {name}: ok", status.index[status == "ok"], high=1, of=len(status))
+        yield counted(f"numax {name}: failed", status.index[status == "failed"], high=0)

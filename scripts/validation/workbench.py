@@ -1,122 +1,191 @@
-"""Runs pbpca and the reference stars' scripts in one working folder."""
+"""Runs a pbpca, today's or another, and the reference stars' scripts in one working folder."""
 
+import importlib
 import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
-from typing import Any, Self
+from types import ModuleType
+from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 import yaml
 
+from pbpca.batch.folder import ResultsFolder
+from pbpca.records import DETECTED
+from pbpca.simulate.survey import TARGETS, TRUE_MODES, TRUE_STARS, Plan, write_survey
+
 Targets = list[dict[str, Any]]
+Item = TypeVar("Item")
+GIVEN = ("numax", "dnu", "teff", "bp_rp")
+NO_REFERENCE = (
+    "it needs the reference stars: set PBPCA_REFERENCE_DATA to their folder, which docs/validation.md describes"
+)
 
 
-@dataclass(frozen=True)
-class Figure:
-    name: str
-    value: float
-    low: float | None = None
-    high: float | None = None
-
-    @property
-    def is_met(self) -> bool:
-        return (self.low is None or self.value >= self.low) and (self.high is None or self.value <= self.high)
-
-    def row(self) -> str:
-        if self.low is not None and self.high is not None:
-            goal = f"{self.low:g} to {self.high:g}"
-        else:
-            goal = f">= {self.low:g}" if self.low is not None else f"<= {self.high:g}" if self.high is not None else ""
-        value = f"{self.value:.3g}" if abs(self.value) < 1000 else f"{self.value:,.0f}"
-        return f"| {self.name} | {value} | {goal} | {'' if self.is_met else '**missed**'} |"
+class SkippedError(Exception):
+    """A check cannot run here. The message says what it needs."""
 
 
 @dataclass(frozen=True)
 class Results:
     folder: Path
 
-    @property
+    @cached_property
     def stars(self) -> pd.DataFrame:
         return pd.read_csv(self.folder / "stars.csv", comment="#").set_index("id")
 
-    @property
+    @cached_property
     def modes(self) -> pd.DataFrame:
         return pd.read_csv(self.folder / "modes.csv", comment="#")
 
     @property
     def detected(self) -> pd.DataFrame:
-        return self.modes.query("p_detect >= 0.9")
+        return self.modes[self.modes.p_detect >= DETECTED]
+
+    @property
+    def exported(self) -> pd.DataFrame:
+        """The detected modes, but for the peaks that a solved pattern does not explain."""
+        detected = self.detected
+        return detected[detected.source != "unexplained"] if "source" in detected else detected
 
     @property
     def unflagged(self) -> pd.Index:
-        stars = self.stars
-        return stars.index[(stars.status == "ok") & stars["flags"].isna()]
+        return self.stars.index[(self.stars.status == "ok") & self.stars["flags"].isna()]
+
+    def file(self, star: str) -> Path:
+        return ResultsFolder(self.folder).result(star)
+
+    def column(self, name: str) -> pd.Series:
+        """Of the stars; empty where this version of pbpca has none."""
+        return self.stars.reindex(columns=[name])[name]
 
 
 @dataclass(frozen=True)
+class Injected:
+    targets: Targets
+    stars: pd.DataFrame  # by id
+    modes: pd.DataFrame
+
+
+@dataclass(frozen=True, kw_only=True)
 class Workbench:
     folder: Path
-    reference: Path
-    jobs: int
-    resume: bool
+    data: Path  # what is simulated or realised, which several versions of pbpca can share
+    jobs: int = 1
+    resume: bool = False
+    size: float = 1.0  # the share of each set of stars that is run
+    executable: Path | None = None  # another pbpca than this checkout's
+    done: set[str] = field(default_factory=set)  # runs that one check leaves for the next
 
-    @classmethod
-    def at(cls, folder: Path, *, jobs: int, resume: bool = False) -> Self:
-        if not (reference := os.environ.get("PBPCA_REFERENCE_DATA")):
-            sys.exit("set PBPCA_REFERENCE_DATA to the folder of reference stars")
-        folder.mkdir(parents=True, exist_ok=True)
-        return cls(folder.resolve(), Path(reference).resolve(), jobs, resume)
+    @property
+    def reference(self) -> Path:
+        if not Path(folder := os.environ.get("PBPCA_REFERENCE_DATA", ""), "score.py").is_file():
+            raise SkippedError(NO_REFERENCE)
+        return Path(folder).resolve()
+
+    @property
+    def command(self) -> list[str]:
+        return [str(self.executable)] if self.executable else [sys.executable, "-m", "pbpca"]
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """Another pbpca must not import this one."""
+        return {name: value for name, value in os.environ.items() if not (self.executable and name == "PYTHONPATH")}
+
+    def count(self, full: int) -> int:
+        return max(round(full * self.size), 1)
+
+    def some(self, items: Sequence[Item]) -> list[Item]:
+        """The chosen share of them, evenly spread."""
+        count = min(self.count(len(items)), len(items))
+        return [items[int((k + 0.5) * len(items) / count)] for k in range(count)]
+
+    def path(self, name: str) -> Path:
+        """For a file of data."""
+        self.data.mkdir(parents=True, exist_ok=True)
+        return self.data / name
+
+    def survey(self, name: str, targets: Targets, **settings: Any) -> Path:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        path = self.folder / f"{name}.yaml"
+        # Through JSON, so that values which targets share do not become YAML's aliases.
+        path.write_text(yaml.safe_dump(json.loads(json.dumps({"settings": settings, "targets": targets}))))
+        return path
 
     def run(self, name: str, targets: Targets, *, until: str = "peakbag", **settings: Any) -> Results:
-        survey, output = self.folder / f"{name}.yaml", self.folder / name
-        survey.write_text(yaml.safe_dump({"settings": settings, "targets": targets}))
-        options = ["-j", self.jobs, "--until", until, "--quiet", *([] if self.resume else ["--force"])]
-        if _python("-m", "pbpca", "run", survey, "-o", output, *options, check=False).returncode > 1:
-            sys.exit(f"pbpca refused {survey}")
+        survey, output = self.survey(name, targets, **settings), self.folder / name
+        if name not in self.done:
+            options = ["-j", str(self.jobs), "--until", until, "--quiet", *([] if self.resume else ["--force"])]
+            command = [*self.command, "run", str(survey), "-o", str(output), *options]
+            if subprocess.run(command, env=self.environment, stdout=subprocess.DEVNULL, check=False).returncode > 1:
+                raise SkippedError(f"pbpca refused {survey}")
+            self.done.add(name)
         return Results(output)
 
-    def realise(self, name: str, *options: object) -> Path:
-        folder = self.folder / "data" / name
+    def realise(self, count: int, *options: object, catalogue: str = "catalogue") -> Path:
+        """Noisy spectra of `count` stars, at full size, from a catalogue of published modes."""
+        words = ["--count", str(self.count(count)), *map(str, options)]
+        folder = self.path("_".join([catalogue, *(word.removeprefix("--") for word in words)]))
         if not (folder / "truth.csv").exists():
-            _python(self.reference / "realise.py", folder, *options)
+            script, tables = self.reference / "realise.py", self.reference / catalogue
+            subprocess.run([sys.executable, script, folder, "--catalogue", tables, *words], check=True)
         return folder
 
-    def simulate(self, name: str, *options: object) -> Path:
-        folder = self.folder / "data" / name
-        if not (folder / "truth.csv").exists():
-            _python("-m", "pbpca", "simulate", "-o", folder, "--force", *options)
-        return folder
+    def inject(self, *plans: Plan) -> Injected:
+        """Stars of the simulator. With several plans, each one's number goes before its stars' names."""
+        targets, stars, modes = [], [], []
+        for number, whole in enumerate(plans):
+            plan = replace(whole, count=self.count(whole.count))
+            folder = self.path(f"simulated_{sha256(repr(plan).encode()).hexdigest()[:12]}")
+            if not (folder / TARGETS).exists():
+                write_survey(folder, plan, overwrite=True)
+            prefix = f"{number}-" if len(plans) > 1 else ""
+            targets += [target | {"id": prefix + target["id"]} for target in targets_in(folder)]
+            for tables, file in ((stars, TRUE_STARS), (modes, TRUE_MODES)):
+                table = pd.read_csv(folder / file)
+                tables.append(table.assign(id=prefix + table.id.astype(str)))
+        return Injected(targets, pd.concat(stars).set_index("id"), pd.concat(modes, ignore_index=True))
+
+    def scorer(self, name: str = "score") -> ModuleType:
+        """A scoring script of the reference stars."""
+        if str(self.reference) not in sys.path:
+            sys.path.append(str(self.reference))
+        sys.dont_write_bytecode = True
+        return importlib.import_module(name)
 
     def score(self, results: Results, truth: Path | pd.DataFrame) -> dict[str, Any]:
         if isinstance(truth, pd.DataFrame):
-            truth.to_csv(results.folder / "truth.csv", index=False)
-            truth = results.folder / "truth.csv"
-        figures = json.loads(_python(self.reference / "score.py", results.folder, truth).stdout)
-        return {name: float("nan") if value is None else value for name, value in figures.items()}
+            path = results.folder.with_name(f"{results.folder.name}-truth.csv")
+            without_mixed_quadrupoles(truth).to_csv(path, index=False)
+            truth = path
+        return nan_for_none(self.scorer().score(results.folder, truth))
 
 
-def print_figures(title: str, figures: Iterable[Figure]) -> int:
-    """Print a Markdown table as its figures come, and return how many missed their goals."""
-    print(f"\n### {title}\n\n| Figure | Value | Goal | |\n|---|---|---|---|", flush=True)
-    missed = 0
-    for figure in figures:
-        print(figure.row(), flush=True)
-        missed += not figure.is_met
-    return missed
+def nan_for_none(figures: dict[str, Any]) -> dict[str, Any]:
+    return {name: np.nan if value is None else value for name, value in figures.items()}
 
 
-def targets_in(folder: Path, *, blind: bool = False) -> Targets:
-    """The folder's target list with absolute paths and, if `blind`, with nothing but the ID and the file."""
-    targets = []
-    for target in yaml.safe_load((folder / "targets.yaml").read_text())["targets"]:
-        files = {key: str(folder / target[key]) for key in ("lightcurve", "spectrum") if key in target}
-        targets.append(({"id": target["id"]} if blind else target) | files)
+def without_mixed_quadrupoles(modes: pd.DataFrame) -> pd.DataFrame:
+    return modes[(modes.l != 2) | modes.n_g.isna()] if "n_g" in modes else modes
+
+
+def targets_in(folder: Path, file: str = TARGETS) -> Targets:
+    """The folder's target list, with absolute paths."""
+    targets = yaml.safe_load((folder / file).read_text())["targets"]
+    for target in targets:
+        for key in {"lightcurve", "spectrum"} & set(target):
+            names = target[key]
+            target[key] = str(folder / names) if isinstance(names, str) else [str(folder / name) for name in names]
     return targets
 
 
-def _python(*arguments: object, check: bool = True) -> "subprocess.CompletedProcess[str]":
-    return subprocess.run([sys.executable, *map(str, arguments)], check=check, stdout=subprocess.PIPE, text=True)
+def blind(targets: Targets) -> Targets:
+    """With nothing said of the stars themselves."""
+    return [{key: value for key, value in target.items() if key not in GIVEN} for target in targets]

@@ -1,0 +1,85 @@
+"""A thousand blind fits of realised stars: how many are wrong unawares, and whether the probabilities hold."""
+
+from collections.abc import Iterator
+from itertools import pairwise, product
+from types import ModuleType
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binom
+
+from validation.figures import Figure, counted
+from validation.workbench import Results, Workbench, blind, targets_in, without_mixed_quadrupoles
+
+NOISE = (0.05, 1, 10)
+# Days, catalogue, stars and kinds. Most runs are short, since that is where fits go wrong.
+SETS = (
+    (27, "catalogue", 75, ()), (27, "rotators", 40, ()),
+    (80, "catalogue", 70, ()), (80, "rotators", 35, ()),
+    (365, "catalogue", 50, ()), (365, "rotators", 20, ()),
+    (1460, "catalogue", 40, ("--kind", "rgb", "clump", "agb")), (1460, "rotators", 6, ()),
+)  # fmt: skip
+FIRST_SEED = 7000  # p_right must be fitted on other seeds than this and the next 23
+EDGES = (0, 0.1, 0.5, 0.8, 0.9, 0.97, 0.995, 1)
+
+
+def thousand_fits(bench: Workbench) -> Iterator[Figure]:
+    stars, modes = [], []
+    for seed, (noise, (days, catalogue, number, kinds)) in enumerate(product(NOISE, SETS), FIRST_SEED):
+        if round(number * bench.size) == 0:
+            continue
+        data = bench.realise(number, "--days", days, "--noise", noise, "--seed", seed, *kinds, catalogue=catalogue)
+        results = bench.run(f"{catalogue}-{days}d-noise{noise}", blind(targets_in(data)))
+        truth = pd.read_csv(data / "truth.csv")
+        judged = _stars(bench, results, truth).assign(days=days, noise=noise)
+        stars.append(judged)
+        right = judged.index[judged.right & judged.unflagged]
+        modes += [
+            _modes(bench.scorer(), results, truth[truth.id == star]).assign(days=days, noise=noise) for star in right
+        ]
+    table, listed = pd.concat(stars), pd.concat(modes) if modes else pd.DataFrame(columns=["p_detect", "real"])
+    table.to_csv(bench.folder / "reliability-stars.csv")
+    listed.to_csv(bench.folder / "reliability-modes.csv", index=False)
+
+    names = table.index + " at " + table.days.astype(str) + " d and noise " + table.noise.astype(str)
+    table["good"] = table.right & table.unflagged
+    yield Figure("fits", len(table), low=1000 if bench.size == 1 else None)
+    yield counted("failed", names[~table.status.isin(["ok", "no_detection"])], high=0)
+    yield counted("wrong with no flag", names[table.unflagged & ~table.right], high=2)
+    yield Figure("right and unflagged", table.good.sum(), at_least_baseline=True)
+    for (days, noise), part in table.groupby(["days", "noise"]):
+        yield Figure(f"{days} days, noise {noise:g}: right and unflagged", part.good.sum(), note=f"of {len(part)}")
+    rated = table[table.p_right.notna() & table.has_modes]
+    yield Figure("stars with modes and no p_right", table.has_modes.sum() - len(rated), high=0)
+    yield from reliability("p_right", rated.p_right, rated.right)
+    yield from reliability("p_detect", listed.p_detect, listed.real)
+
+
+def reliability(name: str, probability: pd.Series, outcome: pd.Series) -> Iterator[Figure]:
+    """In each bin the share that came true, against the central 95% of the counts that its mean probability gives."""
+    for low, high in pairwise(EDGES):
+        inside = probability.between(low, high, inclusive="both" if high == 1 else "left").to_numpy()
+        if number := inside.sum():
+            mean, share = probability[inside].mean(), outcome[inside].sum() / number
+            least, most = np.array(binom.interval(0.95, number, mean)) / number
+            yield Figure(f"{name} {low:g} to {high:g}: share true", share, least, most, f"of {number}, mean {mean:.4f}")
+
+
+def _stars(bench: Workbench, results: Results, truth: pd.DataFrame) -> pd.DataFrame:
+    stars, wrong = results.stars, bench.score(results, truth)["wrong"]
+    return stars[["status", "flags"]].assign(
+        p_right=results.column("p_right"),
+        right=(stars.status == "ok") & ~stars.index.isin(wrong),
+        unflagged=stars.index.isin(results.unflagged),
+        has_modes=stars.index.isin(results.modes.id),
+    )
+
+
+def _modes(scorer: ModuleType, results: Results, truth: pd.DataFrame) -> pd.DataFrame:
+    """One star's listed modes. A mode is real if the scorer pairs it with a true one of its degree."""
+    found = without_mixed_quadrupoles(results.modes[results.modes.id == truth.id.iloc[0]]).dropna(subset="l")
+    found, dnu = found.assign(real=False), scorer.spacings(truth)[0]
+    for degree, true in truth.groupby("l"):
+        scored = (found.l == degree) & found.nu.between(true.nu.min() - dnu / 4, true.nu.max() + dnu / 4)
+        found.loc[scored, "real"] = scorer.matches(truth, found, degree)["purity"]
+    return found[["id", "l", "nu", "nu_err", "p_detect", "real"]]

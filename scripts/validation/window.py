@@ -1,0 +1,59 @@
+"""Simulated giants, seen through the gaps of five real TESS sectors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from astropy.timeseries import LombScargle
+
+from pbpca import simulate
+from pbpca.data.load import read_target
+from pbpca.records import Array, Target
+from pbpca.survey.settings import Settings
+from validation.figures import COVERAGE, Figure
+from validation.injections import paired
+from validation.workbench import Results, Workbench
+
+
+def tess_window(bench: Workbench) -> Iterator[Figure]:
+    files = tuple(sorted((bench.reference / "real" / "tess").glob("*.fits")))
+    time = read_target(Target(id="TIC 141280255", lightcurve=files), Settings()).time
+    curves, spectra, truths = [], [], []
+    for number in range(bench.count(60)):
+        rng, name = np.random.default_rng([1, number]), f"window-{number}"
+        star = simulate.draw_star("RGB", rng.uniform(60, 240), rng)
+        curve, spectrum = (bench.path(f"{name}{ending}.txt") for ending in ("", "-power"))
+        if not spectrum.exists():
+            flux = simulate.make_lightcurve(star, rng, time=time).flux
+            np.savetxt(curve, np.column_stack([time, 1 + 1e-6 * flux]), "%.9f")
+            np.savetxt(spectrum, _plain_periodogram(time, flux))
+        target = {"id": name, "numax": round(star.numax)}
+        curves.append(target | {"lightcurve": str(curve)})
+        spectra.append(target | {"spectrum": str(spectrum)})
+        truths.append(pd.DataFrame(simulate.true_modes(star).columns())[["n", "l", "nu"]].assign(id=name, dnu=star.dnu))
+    yield from _through_window("light curves", bench.run("window", curves), pd.concat(truths))
+    yield from _through_window(
+        "spectrum files", bench.run("window-spectra", spectra[: bench.count(30)]), pd.concat(truths)
+    )
+
+
+def _plain_periodogram(time: Array, flux: Array) -> Array:
+    """Frequency and power to 500 uHz, over the whole baseline: a file that says nothing of its gaps."""
+    step = 1 / (0.0864 * np.ptp(time))
+    nu = step * np.arange(1, int(500 / step) + 1)
+    periodogram = LombScargle(0.0864 * time, flux, fit_mean=False, normalization="psd")
+    return np.column_stack([nu, periodogram.power(nu) * 2 * 0.0864 * np.median(np.diff(time))])
+
+
+def _through_window(name: str, results: Results, truth: pd.DataFrame) -> Iterator[Figure]:
+    def on_sidelobes(modes: pd.DataFrame, miss: Array) -> int:
+        # The window's nearest sidelobes lie about 0.1 uHz from each mode.
+        return int(np.sum((miss > 4 * modes.nu_err) & (miss > 0.06)))
+
+    pairs, dipoles = paired(results, truth, [0, 2]), results.exported.query("l == 1")
+    miss = abs(pairs.nu - pairs.nu_true)
+    nearest = np.array([abs(truth.nu[truth.id == mode.id] - mode.nu).min() for mode in dipoles.itertuples()])
+    yield Figure(f"{name}: unflagged", len(results.unflagged), note=f"of {len(results.stars)}")
+    yield Figure(f"{name}: coverage of the l=0,2 frequencies", (miss < pairs.nu_err).mean(), *COVERAGE)
+    yield Figure(f"{name}: l=0,2 on a sidelobe", on_sidelobes(pairs, miss), high=0, note=f"of {len(pairs)}")
+    yield Figure(f"{name}: l=1 on a sidelobe", on_sidelobes(dipoles, nearest), high=0, note=f"of {len(dipoles)}")
