@@ -14,13 +14,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from pbpca.data.adapters import catalogue_numbers
 from pbpca.data.cadence import KNOWN_CADENCES, suits
-from pbpca.data.lightcurve_files import catalogue_numbers
 from pbpca.data.mast import ArchiveUnreachable, TransferFailed, download, retrying, search
 from pbpca.data.products import Product, Star, archive_star, choose, expected_numax
+from pbpca.data.tables.reader import read_table
 from pbpca.records import InputError, Target
 from pbpca.survey.data_settings import ARCHIVE_CHOICES, DataSettings
-from pbpca.survey.tables import read_table
 
 __all__ = ["ArchiveUnreachable", "cached_files", "fetch", "is_intact"]
 

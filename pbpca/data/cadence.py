@@ -1,10 +1,11 @@
 """The cadences of the missions and of a series of time stamps, and binning from one to another."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 
-from pbpca.records import Array, LightCurve
+from pbpca.records import VELOCITY, Array, LightCurve
 
 log = logging.getLogger(__name__)
 
@@ -12,6 +13,9 @@ DAY = 86400.0  # s
 KEPLER_CADENCES = (58.84876, 1765.4629)  # s
 TESS_CADENCES = (20.0, 120.0, 200.0, 600.0, 1800.0)
 KNOWN_CADENCES = KEPLER_CADENCES + TESS_CADENCES
+K2_DATES = (2456680, 2458400)  # JD
+# The Julian dates from which times are counted: JD, reduced JD, MJD, the custom of observers, Kepler and TESS.
+ZERO_POINTS = (0, 2400000, 2400000.5, 2450000, 2454833, 2457000)
 BLOCK = 100  # points; a cadence must last for a few of these to count as one
 RUN = 50  # points
 SHORTEST_SEARCH = 20.0  # days of data in which a blind search has a chance
@@ -29,6 +33,29 @@ def suits(cadence: float, numax: float) -> bool:
 
 def known_cadence(seconds: float, tolerance: float = 2e-3) -> float | None:
     return next((known for known in KNOWN_CADENCES if abs(seconds / known - 1) < tolerance), None)
+
+
+def mission_with(cadence: float, date: float = 0.0) -> str:
+    """The mission that has this cadence, if any. Only a date, in days, tells K2 from Kepler."""
+    known = known_cadence(cadence)
+    if known not in KEPLER_CADENCES:
+        return "TESS" if known else ""
+    return "K2" if any(K2_DATES[0] < date + zero < K2_DATES[1] for zero in ZERO_POINTS[:-1]) else "Kepler"
+
+
+def is_even(time: Array) -> bool:
+    """Whether the stamps lie on a grid with gaps, to within their rounding."""
+    steps = np.diff(time[:50_000])
+    multiples = steps / cadences_in(time)[0]
+    short = multiples[multiples < 3.5]
+    return bool(np.mean(np.abs(short - np.rint(short)) < 0.05) > 0.8 or np.unique(short.round(2)).size <= 6)
+
+
+def mean_step(time: Array) -> float:
+    """Of uneven stamps: one over the rate at which they come, within the nights, averaged over the points."""
+    steps = np.diff(time)
+    steps = steps[steps < 5 * np.quantile(steps, 0.75)]
+    return float(1 / np.mean([1 / run.mean() for run in np.array_split(steps, np.clip(steps.size // RUN, 1, 2000))]))
 
 
 def typical_step(time: Array) -> float:
@@ -55,10 +82,14 @@ def cadences_in(time: Array) -> list[float]:
     return lasting if len(lasting) > 1 else [typical_step(time)]
 
 
+def bin_starts(time: Array, width: float) -> Array:
+    """The first point of each bin that holds one."""
+    return np.flatnonzero(np.diff(np.floor((time - time[0]) / width + 0.01), prepend=-1))
+
+
 def bin_means(time: Array, flux: Array, width: float) -> tuple[Array, Array, Array]:
     """The mean time, mean flux and count of each bin that holds a point."""
-    index = np.floor((time - time[0]) / width + 0.01)
-    starts = np.flatnonzero(np.diff(index, prepend=-1))
+    starts = bin_starts(time, width)
     count = np.diff(starts, append=time.size)
     return np.add.reduceat(time, starts) / count, np.add.reduceat(flux, starts) / count, count
 
@@ -67,11 +98,14 @@ def at_one_cadence(lightcurve: LightCurve, numax: float | None) -> tuple[LightCu
     """The light curve at one of its cadences, and that cadence in seconds. Faster data are binned and slower dropped.
 
     It is the slowest that suits numax, which keeps the most data. With no numax it is the fastest that has enough.
+    Velocities are all kept, since an observer changes the exposure with the weather.
     """
     time, flux = lightcurve.time, lightcurve.flux
     cadences = np.array(cadences_in(time))
-    if cadences.size == 1:
+    if cadences.size == 1 and (known_cadence(cadences[0] * DAY) or is_even(time)):
         return lightcurve, cadences[0] * DAY
+    if cadences.size == 1 or lightcurve.unit == VELOCITY:
+        return lightcurve, mean_step(time) * DAY
     steps = np.diff(time)
     nearest = np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
     kind = np.searchsorted(np.sqrt(cadences[1:] * cadences[:-1]), nearest)
@@ -89,6 +123,7 @@ def at_one_cadence(lightcurve: LightCurve, numax: float | None) -> tuple[LightCu
         fluxes.append(binned_flux[full])
     log.info("mixed cadences: using %.0f s, and leaving out %d slower points", cadence * DAY, np.sum(kind > chosen))
     time, first = np.unique(np.concatenate(times), return_index=True)
-    exposure = cadence * DAY if chosen else lightcurve.exposure
-    even = LightCurve(time=time, flux=np.concatenate(fluxes)[first], exposure=exposure, mission=lightcurve.mission)
+    exposure = (known_cadence(cadence * DAY) or cadence * DAY) if chosen else lightcurve.exposure
+    error = lightcurve.error[kind == 0] if lightcurve.error.size and not chosen else np.empty(0)
+    even = replace(lightcurve, time=time, flux=np.concatenate(fluxes)[first], error=error, exposure=exposure)
     return even, cadence * DAY

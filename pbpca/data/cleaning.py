@@ -3,6 +3,7 @@
 import numpy as np
 
 from pbpca.data.cadence import DAY
+from pbpca.data.repairs import for_each_point, highest_nearby, in_blocks
 from pbpca.records import Array
 
 KNOTS_PER_PERIOD = 6  # of the cut-off frequency
@@ -113,14 +114,9 @@ def find_events(residual: Array, clip: float, stretch: int) -> Array:
 
 def _local_deviation(values: Array, stretch: int) -> Array:
     """A robust standard deviation, raised in the stretches that are noisier than the rest."""
-    count = max(1, values.size // stretch)
-    length = values.size // count
-    blocks = np.abs(values[: count * length].reshape(count, length)[:, :: length // 500 + 1])
-    local = np.quantile(blocks, 0.6827, axis=1)
-    # A change of sector falls inside a block, so its neighbours count too.
-    padded = np.pad(local, 1, mode="edge")
-    local = np.maximum.reduce([padded[:-2], local, padded[2:]]).clip(max(np.median(local), 1e-30))
-    return np.pad(np.repeat(local, length), (0, values.size - count * length), mode="edge")
+    length = values.size // max(1, values.size // stretch)
+    local = np.quantile(np.abs(in_blocks(values, length)[:, :: length // 500 + 1]), 0.6827, axis=1)
+    return for_each_point(highest_nearby(local).clip(max(np.median(local), 1e-30)), length, values.size)
 
 
 def _with_wings(score: Array, clip: float) -> Array:

@@ -1,55 +1,51 @@
-"""What a table's columns mean, and which units their headings state."""
+"""Which of a table's columns play which role, and the units that their headings state."""
 
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from pbpca.records import InputError
-from pbpca.survey.tables import Table
+from pbpca.data.tables.reader import Table
+from pbpca.data.tables.units import looks_like_unit, tidied
+from pbpca.records import Array, InputError
 
+VELOCITY_NAMES = "(rv|vrad|vel|(radial)?velocit(y|ies))([ck]?mp?s1?)?|.*velocity.*"
+MAGNITUDE_NAMES = "d?[a-z]{0,2}mag(nitude)?s?|mag(nitude)?[a-z]{1,2}"
+BAND_NAMES = "[ubvrigzjhk]|kp|hp|bp|rp"
 # Patterns for whole names, without their punctuation. The first that matches a column wins.
 NAMES = {
-    "time": ("time", "t|[bhm]?jd|b[kt]jd|tbjd|days?", "(time|[bhm]?jd|b[kt]jd)(?!corr).*"),
-    # QLP's detrended columns are passed over: its 0.3-day spline takes out a giant's oscillations.
+    "time": (
+        "time", "t|[bhmr]?jd|b[kt]jd|tbjd|days?", "(time|[bhmr]?jd|b[kt]jd)(?!corr|.*jd2).*",
+        "(?!.*corr).*jd(tdb|utc)?", "date(time|obs)?|utc|isot?|epoch|years?",
+    ),
     "flux": (
         "flux", "pdcsapflux", "fluxcorr|corr(ected)?flux|fcor", "sapflux", "f|ppm|counts|intensity|brightness",
-        "(?!.*(bkg|background|raw)).*flux.*", ".*flux.*", "[a-z]?mag(nitude)?s?",
+        "(?!.*(bkg|background|raw)).*flux.*", ".*flux.*", VELOCITY_NAMES, MAGNITUDE_NAMES,
     ),
     "quality": ("quality", "sapquality", "(quality|q)?flags?|qual"),
+    "error": (),
     "frequency": ("freq(uency|uencies)?|nu|f", "freq.*|nu.?hz|f.?hz"),
     "power": ("power|psd|pds", "(power|psd|pds).*|p|.*density|spectrum", "snr?|signaltonoise.*", "amp.*"),
 }  # fmt: skip
-_UNCERTAINTY = re.compile(r"err|sig(?!nal)|unc|std|^e_|_e$")
+_UNCERTAINTY = re.compile(r"err(ors?)?|sig(?!nal)(ma)?|unc(ertainty|ertainties)?|std(dev)?|^e_|_e$|^[es](?=v?rad$|rv$)")
 
-_MICRO = "(u|mu|micro|\N{MICRO SIGN}|\N{GREEK SMALL LETTER MU}|\N{REPLACEMENT CHARACTER})"
-_PER_DAY = r"(c|cyc|cycles?|1)(/|per)(d|day)|cpd|(c|cycles?)?(d|day)-1"
-UNITS = {
-    "time": {"d": r"d|.*days?|.*jd.*|.*julian.*", "s": "s|secs?|seconds?", "min": "min(ute)?s?", "h": "h|hrs?|hours?"},
-    "flux": {
-        "ppm": "ppm|1e-0?6|partspermillion", "ppt": "ppt|1e-0?3|0.001", "percent": "%|percent", "mmag": "mmag",
-        "mag": "[a-z]?mag(nitude)?s?", "counts": r"(e-?|electrons?|counts?|ct|adu)(/s|s-1)?",
-    },
-    "frequency": {"uHz": _MICRO + "(hz|hertz)", "mHz": "(m|milli)hz", "Hz": "hz|hertz|1/s|s-1", "c/d": _PER_DAY},
-    "power": {
-        "ppm^2/uHz": f"ppm2(/|per)?{_MICRO}hz(-1)?|{_MICRO}hz-1ppm2", "ppm^2/mHz": "ppm2(/|per)?mhz(-1)?",
-        "ppm^2/Hz": "ppm2(/|per)?hz(-1)?|hz-1ppm2", "ppm^2/(c/d)": f"ppm2(/|per)({_PER_DAY})|ppm2d(ay)?|dppm2",
-        "amplitude": r"ppm|ppt|m?mag|(e-?|electron)(/s|s-1)", "file": ".*2.*|1/.*hz|.*hz-1",
-    },
-}  # fmt: skip
+
+def plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name)
 
 
 def named_column(table: Table, role: str, chosen: int | str | None) -> int | None:
     """The index of the column that the user chose for a role or, failing that, whose name says so."""
-    if isinstance(chosen, str) and chosen.strip().lower() in table.names:
-        return table.names.index(chosen.strip().lower())
+    for names in (table.names, [heading.lower() for heading in table.headings]):
+        if isinstance(chosen, str) and chosen.strip().lower() in names:
+            return names.index(chosen.strip().lower())
     if chosen is not None:
         if str(chosen).isdecimal() and 1 <= int(chosen) <= len(table.names):
             return int(chosen) - 1
         raise InputError(f"`columns: {{{role}: {chosen}}}` matches none of its columns ({_listing(table)})")
-    plain = ["" if _UNCERTAINTY.search(name) else re.sub(r"[\W_]", "", name) for name in table.names]
+    values = ["" if _UNCERTAINTY.search(name) else plain(name) for name in table.names]
     for pattern in NAMES[role]:
-        matches = [i for i, name in enumerate(plain) if re.fullmatch(pattern, name)]
+        matches = [i for i, name in enumerate(values) if re.fullmatch(pattern, name)]
         if len(matches) > 1 and role != "quality":
             raise InputError(f"several columns could be the {role} ({_listing(table)}); set `columns: {{{role}: ...}}`")
         if matches:
@@ -58,7 +54,7 @@ def named_column(table: Table, role: str, chosen: int | str | None) -> int | Non
 
 
 def column_pair(table: Table, roles: tuple[str, str], chosen: Sequence[int | str | None]) -> tuple[int, int]:
-    """The indices of the abscissa and the ordinate: by choice, by name, or else by position."""
+    """The indices of the abscissa and the ordinate: by choice, by name, or else by their values and position."""
     x, y = (named_column(table, role, choice) for role, choice in zip(roles, chosen, strict=True))
     if x is not None and y is not None and x != y:
         return x, y
@@ -69,7 +65,10 @@ def column_pair(table: Table, roles: tuple[str, str], chosen: Sequence[int | str
     if len(table.names) > 2 and len(free) > (x is None) + (y is None) and _counts_rows(table, free[0]):
         free.pop(0)
     if x is None and free:
-        x = free.pop(0)
+        ordered = [i for i in free if _is_ordered(table.columns[i])]
+        # Where no column is in order the rows may be shuffled, but only a file without names has a usual layout.
+        if ordered or len(free) <= 1 + (y is None) or not any(table.names):
+            free.remove(x := (ordered or free)[0])
     if y is None and not free:
         raise InputError(f"it has no {roles[1]} values, or they are all NaN; it needs {roles[0]} and {roles[1]}")
     if y is None and (len(free) == 1 or _are_value_and_error(table, free[0], free[1])):
@@ -82,22 +81,41 @@ def column_pair(table: Table, roles: tuple[str, str], chosen: Sequence[int | str
     return x, y
 
 
-def stated_unit(table: Table, index: int, role: str) -> str | None:
-    """The unit in a column's heading, as `[ppm]` or as in `flux_ppm`, spelt as the `units` setting spells it."""
-    unit, words = table.units[index], re.split(r"[_ ]|(?<=[a-z]{3})/(?!.?hz)", table.names[index], maxsplit=1)
-    if role == "time" and unit == "Ms":
-        return unit
-    last_word = re.split("[_ ]", table.names[index])[-1]
-    for text in (unit, words[-1], last_word if role != "power" else ""):
-        plain = re.sub(r"[\s_^*(){}$\\]", "", text.lower().replace("\N{SUPERSCRIPT TWO}", "2"))
-        for name, pattern in UNITS[role].items():
-            if re.fullmatch(pattern, plain) and (name != "file" or text == unit):
-                return name
-    return None
+def error_column(table: Table, value: int, chosen: int | str | None) -> int | None:
+    """The errors of a column: named after it, or after nothing, or the next column of a file without names."""
+    if chosen is not None:
+        return named_column(table, "error", chosen)
+    if not any(table.names):
+        follows = value + 1 < len(table.names) and not table.faults[value + 1]
+        return value + 1 if follows and _are_value_and_error(table, value, value + 1) else None
+    of = {plain(_UNCERTAINTY.sub("", name)): i for i, name in enumerate(table.names) if _UNCERTAINTY.search(name)}
+    own = plain(table.names[value])
+    # "flux error" goes with "relative flux", but not with "sap_flux" where there is a "flux" too.
+    others = set(map(plain, table.names)) - {own}
+    fitting = [name for name in of if name in own and name not in others and not table.faults[of[name]]]
+    return of[max(fitting, key=len)] if fitting else None
+
+
+def stated_unit(table: Table, index: int) -> str | None:
+    """The unit of a column as it is written: stated apart, or ending its name as in `flux_ppm` and `time/d`."""
+    if tidied(table.units[index]):
+        return table.units[index]
+    heading = table.headings[index].strip()
+    endings = (heading[mark.end() :] for mark in re.finditer(r"^(?=\w{3})|[_ /]", heading))
+    return next((text for text in endings if tidied(text) and looks_like_unit(text)), None)
 
 
 def _listing(table: Table) -> str:
     return ", ".join(name[:30] or str(i + 1) for i, name in enumerate(table.names[:25]))
+
+
+def _is_ordered(values: Array) -> bool:
+    if values.dtype.kind not in "fiu" or values.ndim != 1:
+        return False
+    with np.errstate(all="ignore"):
+        steps = np.diff(values[:20_000].astype(float))
+    rising, falling = np.sum(steps > 0), np.sum(steps < 0)
+    return bool(abs(rising - falling) > 0.9 * (rising + falling) > 0.05 * steps.size)
 
 
 def _counts_rows(table: Table, index: int) -> bool:

@@ -1,27 +1,35 @@
-"""From times and fluxes in any usual unit to a LightCurve."""
+"""From times and fluxes, or velocities, in any usual unit to a LightCurve."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pbpca.data.cadence import DAY, cadences_in, known_cadence
-from pbpca.records import Array, InputError, LightCurve
+from pbpca.data import repairs
+from pbpca.data.cadence import DAY, cadences_in, is_even, known_cadence, mission_with, typical_step
+from pbpca.data.tables.units import conversion, factor
+from pbpca.records import PPM, VELOCITY, Array, InputError, LightCurve
 from pbpca.survey.data_settings import DataSettings
 
-log = logging.getLogger(__name__)
-
-MIN_POINTS = 100
+MIN_POINTS = 50
 FILLER = 1e29  # from here on, a value stands for a missing one
-SECONDS = {"d": DAY, "s": 1.0, "min": 60.0, "h": 3600.0, "Ms": 1e6}
-PPM = {"relative": 1e6, "percent": 1e4, "ppt": 1e3, "ppm": 1.0}
-MAGNITUDES = {"mag": 1.0, "mmag": 1e-3}
+SECONDS = {"d": DAY, "s": 1.0, "min": 60.0, "h": 3600.0, "Ms": 1e6, "yr": 365.25 * DAY}
+MAGNITUDE, COUNTS = "mag", "count"
+SCALE_LOST = "the flux was divided by its median although it lies around zero, which loses its scale"
 
 
 class TooFewPoints(InputError):
     """One such file among several is left out."""
+
+
+class Calibration(NamedTuple):
+    """A flux in ppm or m/s, what its errors are to be multiplied by, and what is known of its scale."""
+
+    flux: Array
+    gain: Array | float
+    unit: str = PPM
+    stated: bool = True
+    remarks: tuple[str, ...] = ()
 
 
 def as_columns(x: ArrayLike, y: ArrayLike, names: str) -> tuple[Array, Array]:
@@ -40,81 +48,88 @@ def make_lightcurve(
     flux: ArrayLike,
     settings: DataSettings,
     *,
+    error: ArrayLike | None = None,
     time_unit: str | None = None,
     flux_unit: str | None = None,
     mission: str = "",
 ) -> LightCurve:
-    """Drop what is not finite, sort, average repeats, and convert to days and ppm.
+    """Drop what is no measurement, sort, average repeats, and convert to days and to ppm or m/s.
 
     A unit comes from the settings, else from the argument, else from the values. With mixed cadences the exposure is
     the shortest, and `prepare_spectrum` chooses among them.
     """
     time, flux = as_columns(time, flux, "time and flux")
-    rows = time.size
-    finite = (np.abs(time) < FILLER) & (np.abs(flux) < FILLER)
-    time, flux = _sorted(time[finite], flux[finite])
-    measured = ~_fills_gaps(flux)
-    time, flux = _without_repeats(time[measured], flux[measured])
-    if time.size < MIN_POINTS:
-        raise TooFewPoints(
-            f"only {time.size} of its {rows} rows have a usable time and flux (not NaN, flagged or repeated), "
-            f"and {MIN_POINTS} are needed"
-        )
-    if np.ptp(flux) == 0:
-        raise InputError("the flux is constant; check the file, or set `columns: {flux: ...}`")
-    step = cadences_in(time)[0]
-    seconds = SECONDS[settings.units.time or time_unit or _time_unit(step)]
+    error = np.zeros(flux.size, np.float32) if error is None else as_columns(flux, error, "flux and error")[1]
+    time, flux, error, remarks = _measurements(time, flux, error)
+    time = _in_days(time, settings.units.time or time_unit)
+    step = cadences_in(time)[0] * DAY
+    calibrated = _calibrated(flux, settings.units.flux or flux_unit)
+    if calibrated.unit == PPM:
+        mission = mission or settings.mission or mission_with(step, time[0])
     return LightCurve(
-        time=time * (seconds / DAY),
-        flux=_in_ppm(flux, settings.units.flux or flux_unit).clip(-1e9, 1e9),
-        exposure=settings.exposure or known_cadence(step * seconds) or step * seconds,
-        mission=mission or settings.mission or "",
+        time=time,
+        flux=calibrated.flux.clip(-1e9, 1e9),
+        error=_usable(error * calibrated.gain),
+        exposure=settings.exposure or known_cadence(step) or (step if is_even(time) else 0.0),
+        mission=mission,
+        unit=calibrated.unit,
+        unit_stated=calibrated.stated,
+        remarks=remarks + calibrated.remarks,
     )
 
 
-def join(parts: Sequence[LightCurve]) -> LightCurve:
-    """One light curve of several. Where they overlap, the faster cadence is kept, and then the earlier in the list."""
-    first, *others = sorted(parts, key=lambda part: round(part.exposure))
-    time, flux = first.time, first.flux
-    for part in others:
-        after = np.searchsorted(time, part.time).clip(1, time.size - 1)
-        distance = np.minimum(np.abs(time[after] - part.time), np.abs(time[after - 1] - part.time))
-        new = distance > 0.75 * part.exposure / DAY
-        if new.mean() < 0.5:
-            log.warning("the file that starts at %.3f d covers the same times as another, which is used", part.time[0])
-        time, flux = _sorted(np.append(time, part.time[new]), np.append(flux, part.flux[new]))
-    missions = dict.fromkeys(part.mission for part in parts if part.mission)
-    return replace(first, time=time, flux=flux, mission="+".join(missions))
+def _measurements(time: Array, flux: Array, error: Array) -> tuple[Array, Array, Array, tuple[str, ...]]:
+    rows = time.size
+
+    def without(dropped: Array) -> tuple[Array, Array, Array]:
+        kept = (time[~dropped], flux[~dropped], error[~dropped]) if dropped.any() else (time, flux, error)
+        if kept[0].size < MIN_POINTS:
+            raise TooFewPoints(
+                f"only {kept[0].size} of its {rows} rows have a usable time and flux (not NaN, flagged or repeated), "
+                f"and {MIN_POINTS} are needed"
+            )
+        return kept
+
+    time, flux, error = without(~((np.abs(time) < FILLER) & (np.abs(flux) < FILLER)))
+    if np.ptp(flux) == 0:
+        raise InputError("the flux is constant; check the file, or set `columns: {flux: ...}`")
+    if np.any(time[1:] < time[:-1]):
+        order = np.argsort(time, kind="stable")
+        time, flux, error = time[order], flux[order], error[order]
+    time, flux, error = repairs.without_repeats(*without(repairs.fillers(flux)))
+    time, flux, error = without(repairs.strays(time))
+    time, flux, error = without(repairs.interpolated(flux))
+    odd = repairs.on_another_scale(flux)
+    return *without(odd), other_scale_remark(odd)
 
 
-def _sorted(time: Array, flux: Array) -> tuple[Array, Array]:
-    if np.all(time[1:] >= time[:-1]):
-        return time, flux
-    order = np.argsort(time, kind="stable")
-    return time[order], flux[order]
+def other_scale_remark(odd: Array) -> tuple[str, ...]:
+    text = f"{odd.mean():.0%} of the points are left out: their scatter is {repairs.OTHER_SCALE:g} times off the rest's"
+    return (text,) if odd.mean() > 0.02 else ()
 
 
-def _fills_gaps(flux: Array) -> Array:
-    """Zeros that stand for missing data: too many to be chance, or in a flux that is otherwise positive."""
-    zero = flux == 0
-    if not zero.any() or zero.all():
-        return zero
-    others = flux[~zero]
-    as_common = np.sum(np.abs(others) == np.abs(others).min())  # in rounded data, zero is a value like its neighbours
-    return zero if others.min() > 0 or zero.sum() > 3 + 2 * as_common else np.zeros_like(zero)
+def _usable(error: Array) -> Array:
+    """None at all, unless most points have one. The others take the median."""
+    valid = (error > 0) & (error < FILLER)
+    if valid.mean() < 0.5:
+        return np.empty(0)
+    return np.where(valid, error, np.median(error[valid])).clip(1e-9, 1e12).astype(np.float32)
 
 
-def _without_repeats(time: Array, flux: Array) -> tuple[Array, Array]:
-    starts = np.flatnonzero(np.diff(time, prepend=-np.inf))
-    if starts.size == time.size:
-        return time, flux
-    differing = np.mean((np.diff(time) == 0) & (np.diff(flux) != 0))
-    if differing > 0.25:
-        raise InputError(
-            f"{differing:.0%} of the rows repeat a time with another flux; write the times with more digits, "
-            "keep one series in the file, or set `columns: {time: ...}`"
-        )
-    return time[starts], np.add.reduceat(flux, starts) / np.diff(starts, append=time.size)
+def _in_days(time: Array, unit: str | None) -> Array:
+    unit = unit or _time_unit(cadences_in(time)[0])
+    try:
+        days = time * (SECONDS[unit] / DAY if unit in SECONDS else factor(unit, "d"))
+    except InputError as error:
+        raise InputError(f"{error}; mend the time's heading, or set `units: {{time: ...}}`") from None
+    if time[0] > 1900 and time[-1] < 2100 and 365 < days[0] / time[0] < 366:
+        # A decimal year may be Julian or of the calendar, which would move every frequency by 0.07%.
+        year = time.astype(int)
+        start, end = ((year + later - 1970).astype("M8[Y]").astype("M8[D]").astype(float) for later in (0, 1))
+        calendar = start + (time - year) * (end - start)
+        if known_cadence(typical_step(calendar) * DAY, 2e-4) and not known_cadence(typical_step(days) * DAY, 2e-4):
+            return calendar
+    return days
 
 
 def _time_unit(step: float) -> str:
@@ -124,22 +139,36 @@ def _time_unit(step: float) -> str:
     if unit not in ("d", "s"):
         raise InputError(
             f"a time step of {step:.6g} is no usual cadence in days or seconds; "
-            f"set `units: {{time: {unit or '...'}}}` (d, h, min, s or Ms)"
+            f"set `units: {{time: {unit or '...'}}}` (d, h, min, s, Ms or yr)"
         )
     return unit
 
 
-def _in_ppm(flux: Array, unit: str | None) -> Array:
-    sample = flux[:: flux.size // 50_000 + 1]
-    low, level, high = np.quantile(sample, [0.05, 0.5, 0.95])
-    if unit in MAGNITUDES:
-        return (10 ** (-0.4 * (MAGNITUDES[unit] * (flux - level)).clip(-20, 20)) - 1) * 1e6
-    positive = low > 0.1 * level > 0
-    if unit in PPM and not (positive and (unit == "relative" or level * PPM[unit] > 5e5)):
-        return (flux - level) * PPM[unit]
-    if positive:
-        return (flux / level - 1) * 1e6
-    if unit == "counts" or np.mean(sample < 0) > 0.95:
+def flux_scale(unit: str) -> tuple[str, float]:
+    """The kind of quantity that a unit measures, and its size. Any physical flux is as good as counts."""
+    try:
+        return conversion(unit, PPM, MAGNITUDE, VELOCITY, COUNTS, "electron/s", "relative") or (COUNTS, 1.0)
+    except InputError as error:
+        raise InputError(f"{error}; mend the flux's heading, or set `units: {{flux: ...}}`") from None
+
+
+def _calibrated(flux: Array, unit: str | None) -> Calibration:
+    kind, size = flux_scale(unit) if unit else (None, 1.0)
+    level = repairs.stepped_level(flux)
+    excess = flux - level
+    if kind == VELOCITY:
+        return Calibration(excess * size, size, VELOCITY)
+    if kind == MAGNITUDE:
+        return Calibration((10 ** (-0.4 * (size * excess).clip(-20, 20)) - 1) * 1e6, 0.4e6 * np.log(10) * size)
+    thinned = slice(None, None, flux.size // 50_000 + 1)
+    low, high = np.quantile(excess[thinned], [0.05, 0.95])
+    positive = level.min() > 0 and np.quantile(excess[thinned] / level[thinned], 0.05) > -0.9
+    size = 1e6 if kind == "relative" else size
+    if positive and (kind != PPM or level.min() * size > 5e5):
+        return Calibration(excess / level * 1e6, 1e6 / level, stated=kind is not None)
+    if kind in (PPM, "relative") and low * size > -1e6:
+        return Calibration(excess * size, size)
+    if kind in (COUNTS, "electron/s") or np.mean(flux[thinned] < 0) > 0.95:
         raise InputError(
             "the flux is not positive, so it cannot be normalised; if it is relative, set `units: {flux:}`"
         )
@@ -147,6 +176,10 @@ def _in_ppm(flux: Array, unit: str | None) -> Array:
     if scatter < 10 and np.median(np.abs(np.diff(flux))) > 0.01:
         raise InputError(
             f"a flux that scatters by {scatter:.2g} around zero has no obvious unit; "
-            "set `units: {flux: ...}` to relative, percent, ppt, ppm or mmag"
+            "set `units: {flux: ...}` to relative, percent, ppt, ppm, mmag or m/s"
         )
-    return (flux - level) * (1.0 if scatter >= 10 else 1e6)
+    # No star loses more than all its light: such values were turned into ppm twice.
+    size = 1e6 if scatter < 10 else 1.0 if low > -1e6 else 1e-6
+    remarks = [f"the flux cannot be in {unit}, since it would be negative, so its scale is inferred"] if unit else []
+    remarks += [SCALE_LOST] if abs(np.median(flux) - 1) < 1e-4 and np.any(flux % 1) else []
+    return Calibration(excess * size, size, stated=False, remarks=tuple(remarks))

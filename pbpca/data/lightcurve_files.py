@@ -1,37 +1,46 @@
-"""Light curves from files: the missions' FITS products with their quality flags, and text."""
+"""Light curves and velocities from files: the archives' products with their quality flags, and text."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from pbpca.data.cadence import DAY, KEPLER_CADENCES, TESS_CADENCES, known_cadence, typical_step
-from pbpca.data.columns import column_pair, named_column, stated_unit
-from pbpca.data.lightcurve import TooFewPoints, join, make_lightcurve
+from pbpca.data import adapters
+from pbpca.data.adapters import EVERY_BIT, KEPLER_BITS, TESS_BITS, Adapter
+from pbpca.data.cadence import DAY, mission_with, typical_step
+from pbpca.data.columns import (
+    BAND_NAMES,
+    MAGNITUDE_NAMES,
+    VELOCITY_NAMES,
+    column_pair,
+    error_column,
+    named_column,
+    plain,
+    stated_unit,
+)
+from pbpca.data.joining import join, on_one_time_scale
+from pbpca.data.lightcurve import COUNTS, MAGNITUDE, TooFewPoints, flux_scale, make_lightcurve
+from pbpca.data.tables.meaning import UNIX_EPOCH
+from pbpca.data.tables.reader import Table, read_table
 from pbpca.records import Array, InputError, LightCurve
 from pbpca.survey.data_settings import DataSettings
-from pbpca.survey.tables import Table, read_table
 
 log = logging.getLogger(__name__)
 
-# lightkurve's default masks, which are not imported because that takes seconds.
-KEPLER_BITS = 1130799
-TESS_BITS = 17087
-TASOC_BITS = 3  # its own flags: bad data and manual exclusion
-EVERY_BIT = -1
-INPAINTED = 2  # in a KEPSEISMIC file's extension; 0 is a gap and 1 a measurement
-LONGEST_INPAINTING = 3  # cadences
+MISSION_BITS = {"Kepler": KEPLER_BITS, "K2": KEPLER_BITS, "TESS": TESS_BITS}
+APPARENT_MAGNITUDES = (2, 25)
 
 
 def read_lightcurves(paths: Sequence[Path], settings: DataSettings) -> LightCurve:
     """The files of one star, each normalised by itself, joined on the first one's time scale."""
-    parts, zero_points, empty = [], [], []
+    parts, zero_points, empty = [], [], {}
     stars: dict[str, tuple[int, Path]] = {}
     for path in paths:
         table = read_table(path)
-        for keyword, number in catalogue_numbers(table).items():
+        for keyword, number in adapters.catalogue_numbers(table).items():
             first_number, first_path = stars.setdefault(keyword, (number, path))
             if number != first_number:
                 raise InputError(f"{first_path} and {path} are of different stars ({first_number} and {number})")
@@ -39,45 +48,86 @@ def read_lightcurves(paths: Sequence[Path], settings: DataSettings) -> LightCurv
             parts.append(lightcurve_of(table, settings))
             zero_points.append(_zero_point(table))
         except TooFewPoints as error:
-            empty.append(f"{path}: {error}")
+            empty[path] = error
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-    if not parts:
-        raise InputError(empty[0])
-    for message in empty:
-        log.warning("left out %s", message)
-    if len(parts) > 1 and sum(part.time[0] == 0 for part in parts) > 1:
+    for path, cause in empty.items():
+        if not parts:
+            raise InputError(f"{path}: {cause}")
+        log.warning("left out %s: %s", path, cause)
+    if len({part.flux[:20].round().tobytes() for part in parts if part.time[0] == 0}) > 1:
         raise InputError(f"{paths[0]} and the files with it each count time from 0; put them on one time scale")
-    origin = next(filter(None, zero_points), 0.0)
-    shifts = [zero - origin if zero else 0.0 for zero in zero_points]
-    return join([replace(part, time=part.time + shift) for part, shift in zip(parts, shifts, strict=True)])
-
-
-def catalogue_numbers(table: Table) -> dict[str, int]:
-    """The star's numbers in a FITS header, by keyword. K2 gives the EPIC number as KEPLERID."""
-    values = {keyword: str(table.header.get(keyword, "")).strip() for keyword in ("KEPLERID", "TICID")}
-    return {keyword: int(value) for keyword, value in values.items() if value.isdecimal()}
+    joined = join(on_one_time_scale(parts, zero_points))
+    return replace(joined, remarks=(*joined.remarks, *(f"{path.name} has too few points to use" for path in empty)))
 
 
 def lightcurve_of(table: Table, settings: DataSettings) -> LightCurve:
-    x, y = column_pair(table, ("time", "flux"), (settings.columns.time, settings.columns.flux))
-    time, flux = table.numbers(x), table.numbers(y)
-    mission, flux_unit = _mission(table), stated_unit(table, y, "flux")
-    flux[_flagged(table, time, mission or settings.mission, settings)] = np.nan
-    if table.images and table.images[0].shape == flux.shape:
-        flux[_unmeasured(table.images[0])] = np.nan
-        flux_unit = "ppm"
-    if flux_unit == "counts" and np.mean(flux < 0) > 0.3 and table.names[y] == "flux":
-        flux_unit = None  # a heading left over from before the flux was normalised
-    time_unit = stated_unit(table, x, "time")
-    return make_lightcurve(time, flux, settings, time_unit=time_unit, flux_unit=flux_unit, mission=mission)
+    adapter, chosen = adapters.adapter_for(table), settings.columns
+    own_flux = next((name for name in adapter.flux if name in table.names), None)
+    x, y = column_pair(table, ("time", "flux"), (chosen.time, chosen.flux or own_flux))
+    time, flux = _times(table, x), table.numbers(y)
+    mission = adapters.stated_mission(table.header) or adapter.mission
+    flux[_flagged(table, adapter, mission or settings.mission or _mission_of(time), settings)] = np.nan
+    if (unmeasured := adapters.inpainting(table)) is not None:
+        flux[unmeasured] = np.nan
+    stated = settings.units.flux or stated_unit(table, y) or (None if chosen.flux else adapter.unit)
+    unit, is_stated = (stated, True) if settings.units.flux else _flux_unit(table.names[y], stated, flux)
+    lightcurve = make_lightcurve(
+        time,
+        flux,
+        settings,
+        error=_errors(table, y, settings),
+        time_unit=stated_unit(table, x) or _unit_of_time_named(table, x),
+        flux_unit=unit,
+        mission=mission,
+    )
+    return replace(lightcurve, unit_stated=lightcurve.unit_stated and is_stated)
 
 
-def _mission(table: Table) -> str:
-    if "CAMPAIGN" in table.header:
-        return "K2"
-    stated = str(table.header.get("MISSION") or table.header.get("TELESCOP") or "").strip()
-    return {"kepler": "Kepler", "k2": "K2", "tess": "TESS"}.get(stated.lower(), "")
+def _times(table: Table, index: int) -> Array:
+    """astropy writes a time as two parts of a Julian date: in one column of a FITS table, or in two of a text."""
+    column, name = table.columns[index], table.names[index]
+    if column.ndim == 2 and column.shape[1] == 2 and column.dtype.kind == "f":
+        return column.sum(axis=1, dtype=float)
+    if name.endswith("jd1") and (second := name[:-1] + "2") in table.names:
+        return table.numbers(index) + table.numbers(table.names.index(second))
+    if column.dtype.kind in "SU":
+        try:
+            dates = np.char.rstrip(column.astype(str), " Z").astype("M8[us]")
+        except ValueError:
+            raise InputError(f"column {name} holds neither numbers nor ISO dates") from None
+        return UNIX_EPOCH + (dates - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+    return table.numbers(index)
+
+
+def _unit_of_time_named(table: Table, index: int) -> str | None:
+    return "d" if "jd" in table.names[index] else str(table.header.get("TIMEUNIT") or "") or None
+
+
+def _flux_unit(name: str, stated: str | None, flux: Array) -> tuple[str | None, bool]:
+    """The unit in which to read a column, and whether the file says so."""
+    if stated:
+        is_left_over = flux_scale(stated)[0] in (COUNTS, "electron/s") and name == "flux" and np.mean(flux < 0) > 0.3
+        return None if is_left_over else stated, True  # a heading can outlast the normalisation
+    if re.fullmatch(VELOCITY_NAMES, plain(name)):
+        raise InputError(f"the column {name} has no unit; set `units: {{flux: m/s}}`, or cm/s or km/s")
+    if re.fullmatch(MAGNITUDE_NAMES, plain(name)):
+        return "mmag" if plain(name).startswith(("mmag", "dmmag")) else MAGNITUDE, True
+    finite = flux[np.isfinite(flux)]
+    if re.fullmatch(BAND_NAMES, name) and finite.size:
+        return MAGNITUDE if APPARENT_MAGNITUDES[0] < np.median(finite) < APPARENT_MAGNITUDES[1] else None, False
+    return None, False
+
+
+def _errors(table: Table, value: int, settings: DataSettings) -> Array | None:
+    """In the unit of their values, which they share unless they state another."""
+    index = error_column(table, value, settings.columns.error)
+    if index is None:
+        return None
+    own, theirs = stated_unit(table, index), settings.units.flux or stated_unit(table, value)
+    if not own or not theirs or own == stated_unit(table, value):
+        return table.numbers(index)
+    return table.numbers(index) * (flux_scale(own)[1] / flux_scale(theirs)[1])
 
 
 def _zero_point(table: Table) -> float:
@@ -85,28 +135,19 @@ def _zero_point(table: Table) -> float:
     return sum(part for part in parts if isinstance(part, int | float))
 
 
-def _flagged(table: Table, time: Array, mission: str | None, settings: DataSettings) -> Array:
-    def having(column: int, bits: int) -> Array:
-        flags = np.nan_to_num(table.numbers(column), posinf=0, neginf=0).astype(np.int64)
-        return flags & (bits if settings.quality_bits is None else settings.quality_bits) != 0
-
-    column = named_column(table, "quality", settings.columns.quality)
-    if column is None or settings.quality_bits == 0:
-        return np.zeros(time.size, bool)
-    if "pixel_quality" in table.names and settings.columns.quality is None:
-        return having(column, TASOC_BITS) | having(table.names.index("pixel_quality"), TESS_BITS)
-    if "QLP" in str(table.header.get("ORIGIN", "")):
-        return having(column, EVERY_BIT)
-    if not mission and (stamps := np.unique(time[np.isfinite(time)])).size > 1:
-        cadence = known_cadence(typical_step(stamps) * DAY) or known_cadence(typical_step(stamps))
-        mission = "Kepler" if cadence in KEPLER_CADENCES else "TESS" if cadence in TESS_CADENCES else None
-    return having(column, {"Kepler": KEPLER_BITS, "K2": KEPLER_BITS, "TESS": TESS_BITS}.get(mission or "", EVERY_BIT))
+def _mission_of(time: Array) -> str:
+    stamps = np.unique(time[np.isfinite(time)][:20_000])
+    step = typical_step(stamps) if stamps.size > 1 else 0.0
+    return mission_with(step * DAY) or mission_with(step)
 
 
-def _unmeasured(status: Array) -> Array:
-    """KEPSEISMIC's gaps, and its long inpainted stretches, which would pass for independent data.
-
-    Short ones stay, since they keep low-frequency power from leaking upwards.
-    """
-    run = np.cumsum(np.diff(status, prepend=status[0]) != 0)
-    return (status == 0) | ((status == INPAINTED) & (np.bincount(run)[run] > LONGEST_INPAINTING))
+def _flagged(table: Table, adapter: Adapter, mission: str, settings: DataSettings) -> Array:
+    masks = {table.names.index(name): bits for name, bits in adapter.flags.items() if name in table.names}
+    if settings.columns.quality is not None or not masks:
+        column = named_column(table, "quality", settings.columns.quality)
+        masks = {} if column is None else {column: MISSION_BITS.get(mission, EVERY_BIT)}
+    flagged = np.zeros(len(table.columns[0]), bool)
+    for column, bits in masks.items() if settings.quality_bits != 0 else ():
+        flags = np.nan_to_num(table.numbers(column), posinf=0, neginf=0).clip(-(2**62), 2**62).astype(np.int64)
+        flagged |= flags & (settings.quality_bits or bits) != 0
+    return flagged

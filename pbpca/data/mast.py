@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pbpca.data.products import Product, Star
+from pbpca.data.tables.reader import MAX_BYTES
 from pbpca.records import InputError
 from pbpca.survey.data_settings import DataSettings
-from pbpca.survey.tables import MAX_BYTES
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

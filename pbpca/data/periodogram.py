@@ -10,20 +10,23 @@ SPARSE = 1 / 3  # a duty cycle
 WINDOW_LAGS = 3000
 
 
-def power_density(time: Array, flux: Array, *, cadence: float, span: float, bins: int) -> Array:
-    """P(nu) = 2 cadence |sum flux exp(-2 pi i nu time)|^2 / N, in ppm^2/uHz, at nu = (1 ... bins) / span.
+def power_density(
+    time: Array, flux: Array, *, cadence: float, span: float, bins: int, weight: Array | None = None
+) -> Array:
+    """P(nu) = 2 cadence |sum w flux exp(-2 pi i nu time)|^2 / sum w^2, per uHz, at nu = (1 ... bins) / span.
 
-    Dividing by the N points that exist makes the integral up to Nyquist the variance, whatever the gaps.
-    `time` and `span` are in days, and `cadence` is in seconds.
+    Dividing by the points that exist makes the integral up to Nyquist the variance, whatever the gaps.
+    `time` and `span` are in days, and `cadence` is in seconds. The weights w are 1 by default.
     """
     import finufft
 
+    weight = np.ones(time.size) if weight is None else weight
     phase = time * (2 * np.pi / span)
     # The transform's modes are centred on zero, so shift the wanted band there.
     shifted = np.exp(-1j * (bins // 2 + 1) * phase)
-    shifted *= flux - flux.mean()
+    shifted *= weight * (flux - np.average(flux, weights=weight))
     transform = finufft.nufft1d1(phase, shifted, bins, isign=-1, eps=1e-8, nthreads=1, upsampfac=1.25)
-    return (transform.real**2 + transform.imag**2) * (2e-6 * cadence / time.size)
+    return (transform.real**2 + transform.imag**2) * (2e-6 * cadence / np.sum(weight**2))
 
 
 def close_long_gaps(time: Array, cadence: float) -> tuple[Array, Array]:
@@ -34,24 +37,23 @@ def close_long_gaps(time: Array, cadence: float) -> tuple[Array, Array]:
     return closed, closed[long]
 
 
-def sampling_window(time: Array, seams: Array, cadence: float) -> tuple[Array, Array]:
-    """Lags in days, and the share of points that have a partner at each lag.
+def sampling_window(time: Array, seams: Array, cadence: float, weight: Array) -> tuple[Array, Array]:
+    """Lags in days, and sum w(t) w(t + lag) / sum w^2: with equal weights, the share of points that have a partner.
 
     Pairs across a closed gap are left out: closing it scrambled their phase, so on average they add nothing.
     The lags double from one cadence, where single missing points show, and are then evenly spaced.
     """
-    slots = np.cumsum(np.rint(np.diff(time, prepend=time[0]) * (DAY / cadence)).astype(np.intp))
+    slots = np.rint((time - time[0]) * (DAY / cadence)).astype(np.intp)
     width = int(slots[-1]) // WINDOW_LAGS + 1
     short = 2 ** np.arange((width - 1).bit_length())
     even = np.arange(1, slots[-1] // width + 2)
-    pairs = np.zeros(1 + short.size + even.size)
-    for piece in np.split(slots, np.searchsorted(time, seams)):
+    pairs = np.zeros(short.size + even.size)
+    breaks = np.searchsorted(time, seams)
+    for piece, weights in zip(np.split(slots, breaks), np.split(weight, breaks), strict=True):
         if piece.size == 0:
             continue
-        filled = np.zeros((piece[-1] - piece[0]) // width * width + width, bool)
-        filled[piece - piece[0]] = True
-        counts = filled.reshape(-1, width).sum(axis=1, dtype=float)
-        pairs[0] += counts.sum()
-        pairs[1 : 1 + short.size] += [np.count_nonzero(filled[lag:] & filled[:-lag]) for lag in short]
-        pairs[1 + short.size :][: counts.size - 1] += np.correlate(counts, counts, "full")[counts.size :] / width
-    return np.concatenate([[0], short, even * width]) * (cadence / DAY), pairs / pairs[0]
+        filled = np.bincount(piece - piece[0], weights, (piece[-1] - piece[0]) // width * width + width)
+        sums = filled.reshape(-1, width).sum(axis=1)
+        pairs[: short.size] += [np.einsum("i,i", filled[lag:], filled[:-lag]) for lag in short]
+        pairs[short.size :][: sums.size - 1] += np.correlate(sums, sums, "full")[sums.size :] / width
+    return np.concatenate([[0], short, even * width]) * (cadence / DAY), np.append(1, pairs / np.sum(weight**2))

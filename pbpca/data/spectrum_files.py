@@ -1,43 +1,61 @@
 """Spectra that others made: their units, grid, oversampling and cadence."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pbpca.data.adapters import KEPSEISMIC, adapter_for, stated_mission
 from pbpca.data.bin_statistics import contrasts, interpolation_of, is_flattened, oversampling_of, scatters_like_power
-from pbpca.data.cadence import DAY, KEPLER_CADENCES, known_cadence, nyquist_of, typical_step
+from pbpca.data.cadence import DAY, KEPLER_CADENCES, known_cadence, mission_with, nyquist_of, typical_step
 from pbpca.data.columns import column_pair, stated_unit
 from pbpca.data.lightcurve import as_columns
+from pbpca.data.repairs import fill_values
 from pbpca.data.spectrum import MAX_BINS
-from pbpca.records import PPM_DENSITY, Array, InputError, Spectrum
+from pbpca.data.tables.reader import read_table
+from pbpca.data.tables.units import conversion, factor, tidied
+from pbpca.records import PPM_DENSITY, VELOCITY_DENSITY, Array, InputError, Spectrum
 from pbpca.survey.data_settings import DataSettings
-from pbpca.survey.tables import read_table
 
 log = logging.getLogger(__name__)
 
 MIN_BINS = 50
 MICROHERTZ = {"uHz": 1.0, "Hz": 1e6, "mHz": 1e3, "c/d": 1e6 / DAY}
-DENSITY_PER = {PPM_DENSITY: "uHz", "ppm^2/Hz": "Hz", "ppm^2/mHz": "mHz", "ppm^2/(c/d)": "c/d"}
+AMPLITUDE, UNKNOWN_SCALE = "amplitude", "file"
+KEPLER_MODES = dict(zip(("short cadence", "long cadence"), KEPLER_CADENCES, strict=True))
+INPAINTED = "KEPSEISMIC's spectra count inpainted gaps as data, so their amplitudes are low; its light curves are not"
 
 
 def read_spectrum(path: Path, settings: DataSettings, *, numax: float | None = None) -> Spectrum:
     table = read_table(path)
+    chosen = settings.columns.frequency, settings.columns.power
+    # KEPSEISMIC's are in Hz and ppm^2/uHz, under the headings of its light curves or none.
+    is_kepseismic = adapter_for(table) is KEPSEISMIC and not table.images and not any(table.units)
     try:
-        x, y = column_pair(table, ("frequency", "power"), (settings.columns.frequency, settings.columns.power))
-        power_unit = stated_unit(table, y, "power")
+        x, y = (0, 1) if is_kepseismic and not any(chosen) else column_pair(table, ("frequency", "power"), chosen)
+        frequency_unit, power_unit = stated_unit(table, x), stated_unit(table, y)
+        if is_kepseismic:
+            frequency_unit, power_unit = "Hz", PPM_DENSITY
         if table.names[y].startswith("amp") and power_unit is None:
-            power_unit = "amplitude"
-        if table.names[y].startswith(("sn", "s/n", "signal")) and settings.flattened is None:
-            settings = settings.model_copy(update={"flattened": True})
-        frequency_unit = stated_unit(table, x, "frequency")
-        frequency, power = table.numbers(x), table.numbers(y)
-        return make_spectrum(
-            frequency, power, settings, frequency_unit=frequency_unit, power_unit=power_unit, numax=numax
+            power_unit = AMPLITUDE
+        known = {
+            "flattened": table.names[y].startswith(("sn", "s/n", "signal")),
+            "mission": stated_mission(table.header),
+            "exposure": KEPLER_MODES.get(str(table.header.get("OBSMODE"))),
+        }
+        spectrum = make_spectrum(
+            table.numbers(x),
+            table.numbers(y),
+            settings.with_defaults(known),
+            frequency_unit=frequency_unit,
+            power_unit=power_unit,
+            numax=numax,
         )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    return replace(spectrum, remarks=(INPAINTED,)) if is_kepseismic else spectrum
 
 
 def make_spectrum(
@@ -52,21 +70,23 @@ def make_spectrum(
     """A Spectrum on an even grid in uHz. A unit comes from the settings, else the argument, else the values."""
     frequency, power = _on_even_grid(*_usable(*as_columns(frequency, power, "frequency and power")))
     frequency_unit = settings.units.frequency or frequency_unit or _frequency_unit(frequency, numax)
-    frequency *= MICROHERTZ[frequency_unit]
+    try:
+        microhertz = MICROHERTZ.get(tidied(frequency_unit)) or factor(frequency_unit, "uHz")
+    except InputError as error:
+        raise InputError(f"{error}; mend the frequency's heading, or set `units: {{frequency: ...}}`") from None
+    frequency *= microhertz
     step = (frequency[-1] - frequency[0]) / (frequency.size - 1)
 
-    if power_unit == "amplitude" and scatters_like_power(*contrasts(power)):
-        power_unit = "file"  # a heading such as "power (ppm)" over what is power after all
     power_unit = settings.units.power or power_unit
-    if power_unit == "amplitude":
-        power = power**2
-    elif power_unit in DENSITY_PER:
-        power = power / MICROHERTZ[DENSITY_PER[power_unit]]
-    flattened = settings.flattened
-    if flattened is None:
-        flattened = power_unit not in DENSITY_PER and is_flattened(frequency, power)
-    # Beside frequencies in another unit, an unlabelled density could be per that unit or per uHz.
-    in_ppm = power_unit in DENSITY_PER or (power_unit is None and frequency_unit == "uHz")
+    unit, size = _power_scale(power_unit, power) if power_unit else (None, 1.0)
+    # A heading such as "power (ppm)" may stand over what is power after all.
+    is_amplitude = unit == AMPLITUDE and (settings.units.power or not scatters_like_power(*contrasts(power)))
+    power = power**2 if is_amplitude else power * size
+    is_density = unit in (PPM_DENSITY, VELOCITY_DENSITY)
+    flattened = not is_density and is_flattened(frequency, power) if settings.flattened is None else settings.flattened
+    if not is_density:
+        # Beside frequencies in another unit, an unlabelled density could be per that unit or per uHz.
+        unit = PPM_DENSITY if unit is None and microhertz == 1 else UNKNOWN_SCALE
 
     oversampling, bins_per_draw = _oversampling(power, settings)
     if bins_per_draw > 1:
@@ -74,7 +94,7 @@ def make_spectrum(
 
     present = np.isfinite(power)
     if not 1e-30 < np.median(power[present]) < 1e25:  # beyond what float32 can store
-        power, in_ppm = power / np.median(power[present]), False
+        power, unit = power / np.median(power[present]), UNKNOWN_SCALE
     power[~present] = np.interp(frequency[~present], frequency[present], power[present])
     exposure = settings.exposure or _cadence_ending_at(frequency[-1], step) or 0.0
     return Spectrum(
@@ -84,10 +104,31 @@ def make_spectrum(
         exposure=exposure,
         nyquist=nyquist_of(exposure) if exposure else np.inf,
         oversampling=oversampling,
-        unit="snr" if flattened else PPM_DENSITY if in_ppm else "file",
+        unit="snr" if flattened else str(unit),
+        unit_stated=is_density,
         flattened=flattened,
-        mission=settings.mission or "",
+        mission=settings.mission or (mission_with(exposure) if unit != VELOCITY_DENSITY else ""),
         baseline=1e6 / DAY / (step * oversampling),
+    )
+
+
+def _power_scale(unit: str, power: Array) -> tuple[str, float]:
+    """What a stated unit makes of the values, and the factor that takes them there."""
+    if unit in (AMPLITUDE, UNKNOWN_SCALE):
+        return unit, 1.0
+    try:
+        kind, size = conversion(unit, PPM_DENSITY, VELOCITY_DENSITY, "mag2/uHz") or (UNKNOWN_SCALE, 1.0)
+        if kind == UNKNOWN_SCALE and "2" not in tidied(unit) and conversion(unit, "ppm", "mag", "m/s", "electron/s"):
+            return AMPLITUDE, 1.0
+    except InputError as error:
+        raise InputError(f"{error}; mend the power's heading, or set `units: {{power: ...}}`") from None
+    if kind == "mag2/uHz":
+        return PPM_DENSITY, size * (0.4e6 * np.log(10)) ** 2
+    # FITS has no ppm, so "1/uHz" may be what is left of ppm^2/uHz: no star varies by more than all its light.
+    return (
+        (UNKNOWN_SCALE, 1.0)
+        if kind == PPM_DENSITY and size * np.nanmedian(power) > 1e9 and size > 1e5
+        else (kind, size)
     )
 
 
@@ -106,6 +147,7 @@ def _oversampling(power: Array, settings: DataSettings) -> tuple[float, float]:
 
 def _usable(frequency: Array, power: Array) -> tuple[Array, Array]:
     """The rows with a positive frequency and power, in rising order and each once."""
+    power = np.where(np.isin(power, fill_values(power[:: power.size // 100_000 + 1])), np.nan, power)
     if np.sum(power < 0) > 0.01 * power.size:
         raise InputError("it has negative power; give the power itself, not its logarithm or its excess")
     rows = frequency.size

@@ -1,7 +1,8 @@
 """Settings for fetching and reading data, and for the `spectrum` stage."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
@@ -96,6 +97,11 @@ class DataSettings(Block):
     @classmethod
     def _any_case(cls, mission: Any) -> Any:
         return {name.lower(): name for name in get_args(Mission)}.get(str(mission).lower(), mission)
+
+    def with_defaults(self, known: Mapping[str, Any]) -> Self:
+        """With what a file or an object tells, where the user has set nothing."""
+        unset = {name: value for name, value in known.items() if value and getattr(self, name) is None}
+        return self.model_copy(update=unset)
 
     def affecting_spectrum(self) -> dict[str, Any]:
         """The settings on which a stored spectrum depends, as plain JSON values."""

@@ -51,12 +51,12 @@ def read_modes(path: Path, star: str) -> Rows:
 @lru_cache(maxsize=4)
 def _rows_by_star(path: Path, *_version: int) -> Mapping[str | None, Rows]:
     """Read once, since every target of a survey may name the same table."""
-    from pbpca.survey.tables import read_table
+    from pbpca.data.tables.reader import read_table
     from pbpca.survey.target_table import numbers_in
 
-    table = read_table(path, key="nu")
-    if "l" not in table.names:
-        raise InputError(f"{path}: no column is named l; a table of modes needs `l` and `nu`")
+    table = read_table(path, key="l")
+    if "nu" not in table.names:
+        raise InputError(f"{path}: no column is named nu; a table of modes needs `l` and `nu`")
     columns: dict[str, list[Any]] = {}
     for name, unit, cells in zip(table.names, table.units, table.columns, strict=True):
         if name in ("id", "frame"):

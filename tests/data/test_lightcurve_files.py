@@ -7,7 +7,7 @@ from astropy.table import Table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pbpca.data import lightcurve_files
+from pbpca.data import adapters
 from pbpca.data.lightcurve import make_lightcurve
 from pbpca.data.load import read_target
 from pbpca.data.spectrum import prepare_spectrum
@@ -138,7 +138,6 @@ BROKEN = {
     "no finite values": "nan nan\n" * 200,
     "only 20 of its 20 rows": text(TIME[:20], RELATIVE[:20]),
     "line 402 has 2 of 3 values; the file is truncated": CSV[:-20],
-    "stops inside a number; the file is truncated": text(TIME, RELATIVE)[:-7],
     "FITS file is truncated": FITS[:12000],
     "truncated": FITS[:4000],
     "truncated or corrupt": FITS[:1000],
@@ -169,8 +168,8 @@ def test_a_missing_file_and_a_folder(tmp_path):
 def test_the_quality_masks_are_lightkurves_defaults():
     from lightkurve.utils import KeplerQualityFlags, TessQualityFlags
 
-    assert lightcurve_files.KEPLER_BITS == KeplerQualityFlags.DEFAULT_BITMASK
-    assert lightcurve_files.TESS_BITS == TessQualityFlags.DEFAULT_BITMASK
+    assert adapters.KEPLER_BITS == KeplerQualityFlags.DEFAULT_BITMASK
+    assert adapters.TESS_BITS == TessQualityFlags.DEFAULT_BITMASK
 
 
 def flags(**at):

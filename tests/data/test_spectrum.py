@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from pbpca.data.cleaning import KNOTS_PER_PERIOD, Trend, clean
-from pbpca.data.lightcurve import join, make_lightcurve
+from pbpca.data.joining import join
+from pbpca.data.lightcurve import make_lightcurve
 from pbpca.data.periodogram import power_density, sampling_window
 from pbpca.data.spectrum import binned_for_plots, prepare_spectrum
 from pbpca.records import InputError, LightCurve
@@ -106,7 +107,7 @@ def test_the_window_counts_pairs():
     slots = np.rint(time * 86400 / LONG - 200 / LONG * np.sin(2 * np.pi * time / 372)).astype(int)
     filled = np.bincount(slots).astype(float)
     plain = np.correlate(filled, filled, "full")[filled.size - 1 :] / time.size
-    lag, window = sampling_window(time, np.empty(0), LONG)
+    lag, window = sampling_window(time, np.empty(0), LONG, np.ones(time.size))
     assert (lag[0], window[0], window[-1]) == (0, 1, 0)
     assert lag.size < 3100
     np.testing.assert_allclose(np.interp(np.arange(plain.size) * LONG / 86400, lag, window), plain, atol=0.005)
