@@ -17,7 +17,7 @@ STAGE_MODULES = {
     "spectrum": ["data.load", "data.spectrum", "stages.identify.search"],
     "identify": ["stages.identify.stage"],
     "dipoles": ["stages.dipoles"],
-    "peakbag": ["stages.peakbag"],
+    "peakbag": ["stages.peakbag", "patterns.user_list"],
 }
 BOOKKEEPING = ("survey", "records", "results")
 
@@ -92,10 +92,13 @@ def _with_stage(stage: str, result: StarResult, settings: Settings) -> StarResul
         from pbpca.stages.dipoles import fit_dipoles
 
         result = replace(result, dipoles=fit_dipoles(target, spectrum, result.identify, settings, rng))
-    elif stage == "peakbag" and result.identify:
+    elif stage == "peakbag" and result.identify and (star := result.identify.record):
+        from pbpca.patterns.expected import expected_list
+        from pbpca.patterns.user_list import with_user_choices
         from pbpca.stages.peakbag import peakbag
 
-        result = replace(result, peakbag=peakbag(spectrum, result.identify, result.dipoles, settings.peakbag, rng))
+        modes = with_user_choices(expected_list(spectrum, star, result.dipoles), target, spectrum, star, settings)
+        result = replace(result, peakbag=peakbag(spectrum, star, modes, settings.peakbag, rng))
     return result
 
 

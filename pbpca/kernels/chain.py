@@ -1,356 +1,229 @@
-"""A Markov chain over every mode of a star, each of which may be present or absent.
+"""A Markov chain over every mode of a star, each of which may be present (s = 1) or absent. Its target is
 
-A mode touches only the bins near it, so the modes are updated one at a time against a running total. Each has a
-frequency, a ln width and a ln amplitude, with Gaussian priors that tie it to its neighbours.
+    L(model) p(rotation) p(asymmetry) p(background) N(z) prod_modes [odds p(x | z)]^s exp(-sum c_ij (1 - s_i) s_j)
+
+where x is a mode's frequency, ln width, ln amplitude and splitting, z the terms that modes share, and c the cost of a
+lesser mode j standing in for a surer one i. An absent mode has no x. Every move keeps this density exactly.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pbpca.kernels.identification import multiplet_share
-from pbpca.kernels.jit import kernel
-from pbpca.kernels.profiles import PHASES, Profiles
-from pbpca.kernels.vector import f32, log32
+from pbpca.kernels.jit import helper, kernel
+from pbpca.kernels.render import (
+    COMMON_SPLITTING,
+    COS_INCLINATION,
+    MODEL,
+    ROTATION,
+    SIZE,
+    SPLITTING,
+    Canvas,
+    Term,
+    redraw,
+    settle,
+)
 from pbpca.records import Array
 
-NU, LN_WIDTH, LN_AMPLITUDE = range(3)
-SPLITTING, COS_INCLINATION = range(2)
-INDISPENSABLE = 30.0  # in ln odds: such a mode's absence is not worth proposing at every sweep
+ACCEPTANCE = 0.3  # the best for steps that are never short (Yang & Rodriguez 2013)
+SWAP_RATE = 0.7
+REDRAW_EVERY = 16  # sweeps
+TILT = 2  # a further step of the rotation: in cos i, at a fixed splitting x sin i
+LN_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
+EXCLUSION = np.dtype([("surer", "i8"), ("lesser", "i8"), ("cost", "f8")])
 
 
-class Model(NamedTuple):
-    power: Array  # float32
-    weight: Array  # float32
-    start: float  # the centre of the first bin
-    step: float
-    nyquist: float
-    profiles: Profiles
-    spans: Array  # terms x (first bin, end bin, offset into State.parts); the modes, then the background's pieces
-    gain: Array  # from a mode's squared amplitude to its power in the spectrum
-    degree: Array  # of its rotational multiplet; 0 for a single peak
-    ln_odds: Array  # that it is present, before the data
-    mean: Array  # modes x 3
-    precision: Array  # 3 x modes x modes; a zero on the diagonal makes that prior flat between its bounds
-    tied: int  # the priors of this many modes, the first ones, are correlated
-    bounds: Array  # modes x 3 x 2
-    shapes: Array  # float32: the background's pieces, laid out as in State.parts
-    level_sigma: float  # of the ln of each piece's level
-    max_splitting: float  # 0 for no rotation
-    rivals: Array  # pairs of a regular mode and a loose peak that could explain the same power
-    pairs: Array  # each l=0 mode and the l=2 mode beside it
-    shadows: Array  # rows of: a mode, a lesser one that lies on it, and the ln odds against the lesser one alone
+class Chain(NamedTuple):
+    canvas: Canvas
+    exclusions: Array  # a record array of EXCLUSION
+    loadings: Array  # shared terms x terms
+    loaded: Array  # by shared term: the parameter that it moves; sorted
+    shared: Array  # z
+    swaps: int  # from here on, `canvas.groups` holds the pairs that may change places
 
 
-class State(NamedTuple):
-    modes: Array  # modes x 3
-    present: Array
-    needed: Array  # by mode: what ln L lost when it was last tried without
-    levels: Array  # ln, of each piece of the background
-    rotation: Array
-    strides: Array  # (modes + pieces + 1) x 3, tuned during burn-in
-    parts: Array  # float32: each term's power in its bins
-    total: Array  # float32
-
-
-@kernel
-def draw_mode(model: Model, index: int, values: Array, rotation: Array, out: Array) -> None:
-    """Fill `out` with one mode's power in its bins, interpolating the table in width and in position."""
-    table, ln_narrowest, ln_ratio, reach = model.profiles
-    place = min(max((values[LN_WIDTH] - ln_narrowest) / ln_ratio, 0.0), len(table) - 1.0001)
-    row, power, degree = int(place), model.gain[index] * np.exp(2 * values[LN_AMPLITUDE]), model.degree[index]
-    wide = place - row
-    out[:] = 0
-    for m in range(-degree, degree + 1):
-        nu = values[NU] + m * rotation[SPLITTING]
-        position = (min(nu, 2 * model.nyquist - nu) - model.start) / model.step - model.spans[index, 0]
-        centre = int(np.floor(position))
-        phase = min(int((position - centre) * PHASES), PHASES - 1)
-        late = (position - centre) * PHASES - phase
-        begin, end = max(centre - reach, 0), min(centre + reach + 1, out.size)
-        if begin < end:
-            share, first = power * multiplet_share(degree, m, rotation[COS_INCLINATION]), begin - centre + reach
-            a, b = table[row, phase, first:], table[row, phase + 1, first:]
-            c, d = table[row + 1, phase, first:], table[row + 1, phase + 1, first:]
-            wa, wb = f32(share * (1 - wide) * (1 - late)), f32(share * (1 - wide) * late)
-            wc, wd = f32(share * wide * (1 - late)), f32(share * wide * late)
-            part = out[begin:end]
-            for i in range(part.size):
-                part[i] += wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
-
-
-@kernel
-def gain_in_likelihood(power: Array, weight: Array, total: Array, old: Array, new: Array) -> float:
-    """The change in ln L when `old` in the total gives way to `new`."""
-    change = f32(0)
-    for i in range(new.size):
-        after = max(total[i] - old[i], f32(1e-6) * total[i]) + new[i]
-        inverse = f32(1) / (after * total[i])
-        change += weight[i] * (log32(total[i] * total[i] * inverse) + power[i] * (after - total[i]) * inverse)
-    return float(change)
-
-
-@kernel
-def change_for_term(model: Model, state: State, term: int, new: Array) -> float:
-    first, end, offset = model.spans[term, 0], model.spans[term, 1], model.spans[term, 2]
-    old = state.parts[offset : offset + new.size]
-    return gain_in_likelihood(model.power[first:end], model.weight[first:end], state.total[first:end], old, new)
-
-
-@kernel
-def accept(model: Model, state: State, term: int, new: Array, ln_ratio: float, rng: np.random.Generator) -> bool:
-    """The Metropolis test for one term's new power; `ln_ratio` holds all but the likelihood."""
-    if not change_for_term(model, state, term, new) + ln_ratio > -rng.standard_exponential():
-        return False
-    old, total = state.parts[model.spans[term, 2] :], state.total[model.spans[term, 0] :]
-    for i in range(new.size):
-        total[i] = max(total[i] - old[i], f32(1e-6) * total[i]) + new[i]
-        old[i] = new[i]
-    return True
-
-
-@kernel
-def rebuild(model: Model, state: State, rotation: Array, parts: Array, total: Array) -> None:
-    """Every term afresh, which also clears the rounding that the running total gathers."""
-    total[:] = 0
-    for term in range(len(model.spans)):
-        first, end, offset = model.spans[term, 0], model.spans[term, 1], model.spans[term, 2]
-        part, here = parts[offset : offset + end - first], total[first:end]
-        if term >= len(state.modes):
-            shape, level = model.shapes[offset:], f32(np.exp(state.levels[term - len(state.modes)]))
-            for i in range(part.size):
-                part[i] = level * shape[i]
-        elif state.present[term]:
-            draw_mode(model, term, state.modes[term], rotation, part)
-        else:
-            part[:] = 0
-        for i in range(part.size):
-            here[i] += part[i]
-
-
-@kernel
-def accept_rebuilt(
-    model: Model, state: State, rotation: Array, ln_ratio: float, parts: Array, total: Array, rng: np.random.Generator
-) -> bool:
-    """The Metropolis test for a change to several terms at once."""
-    rebuild(model, state, rotation, parts, total)
-    change = gain_in_likelihood(model.power, model.weight, state.total, state.total, total)
-    if not change + ln_ratio > -rng.standard_exponential():
-        return False
-    for i in range(parts.size):
-        state.parts[i] = parts[i]
-    for i in range(total.size):
-        state.total[i] = total[i]
-    return True
-
-
-@kernel
-def conditional_mean(model: Model, state: State, index: int, k: int) -> float:
-    """Where the prior puts one parameter, given that of every other mode."""
-    row, pull = model.precision[k, index], 0.0
-    for other in range(model.tied if index < model.tied else 0):
-        pull += row[other] * (state.modes[other, k] - model.mean[other, k]) * (other != index)
-    return model.mean[index, k] - pull / row[index] if row[index] > 0 else 0.0
-
-
-@kernel
-def draw_from_prior(model: Model, index: int, k: int, centre: float, now: float, rng: np.random.Generator) -> float:
-    low, high, precision = model.bounds[index, k, 0], model.bounds[index, k, 1], model.precision[k, index, index]
-    value = centre + rng.standard_normal() / np.sqrt(precision) if precision > 0 else low + (high - low) * rng.random()
-    return value if low <= value <= high else now
-
-
-@kernel
-def shadow_cost(model: Model, present: Array) -> float:
-    """One mode may lie on a surer one, but hardly ever where that one is missing: it is then that mode."""
-    cost = 0.0
-    for row in range(len(model.shadows)):
-        if present[int(model.shadows[row, 1])] and not present[int(model.shadows[row, 0])]:
-            cost += model.shadows[row, 2]
-    return cost
-
-
-@kernel
-def switch_mode(
-    model: Model, state: State, index: int, centres: tuple[float, float, float], new: Array, rng: np.random.Generator
-) -> None:
-    """Propose a mode's death, or its birth. An absent mode feels its prior alone, and so is born from it."""
-    values, ln_odds, was_present = state.modes[index], model.ln_odds[index], state.present[index]
-    for present in (True, False):
-        state.present[index] = present
-        ln_odds -= shadow_cost(model, state.present) * (1 if present else -1)
-    state.present[index] = was_present
-    for _ in range(3):
-        if state.present[index]:
-            new[:] = 0
-            state.needed[index] = ln_odds - change_for_term(model, state, index, new)
-            if state.needed[index] > INDISPENSABLE:
-                return
-            state.present[index] = not accept(model, state, index, new, -ln_odds, rng)
-        else:
-            for k in range(3):
-                values[k] = draw_from_prior(model, index, k, centres[k], values[k], rng)
-            draw_mode(model, index, values, state.rotation, new)
-            state.present[index] = accept(model, state, index, new, ln_odds, rng)
-
-
-@kernel
-def update_mode(
-    model: Model, state: State, index: int, tuning: float, trial: Array, scratch: Array, rng: np.random.Generator
-) -> None:
-    values, new = state.modes[index], scratch[: model.spans[index, 1] - model.spans[index, 0]]
-    centres = (
-        conditional_mean(model, state, index, NU),
-        conditional_mean(model, state, index, LN_WIDTH),
-        conditional_mean(model, state, index, LN_AMPLITUDE),
-    )
-    if state.needed[index] <= INDISPENSABLE or not state.present[index]:
-        switch_mode(model, state, index, centres, new, rng)
-    if not state.present[index]:
-        return
-    for k in range(3):
-        trial[:] = values
-        leap, ln_ratio = k == NU and rng.random() < 0.15, 0.0
-        if leap:  # to another peak
-            trial[k] = draw_from_prior(model, index, k, centres[k], values[k], rng)
-        else:
-            trial[k] += state.strides[index, k] * rng.standard_normal()
-            squares = (values[k] - centres[k]) ** 2 - (trial[k] - centres[k]) ** 2
-            ln_ratio = 0.5 * model.precision[k, index, index] * squares
-        moved = model.bounds[index, k, 0] <= trial[k] <= model.bounds[index, k, 1]
-        if moved:
-            draw_mode(model, index, trial, state.rotation, new)
-            moved = accept(model, state, index, new, ln_ratio, rng)
-        if moved:
-            values[k] = trial[k]
-        if not leap:
-            state.strides[index, k] *= 1 + tuning * (moved - 0.42)
-
-
-@kernel
-def log_prior_if_present(model: Model, state: State, index: int, values: Array) -> float:
-    """ln of the odds that a mode is present, times the density of these values, given every other mode."""
-    total = model.ln_odds[index]
-    for k in range(3):
-        low, high, precision = model.bounds[index, k, 0], model.bounds[index, k, 1], model.precision[k, index, index]
-        if not low <= values[k] <= high:
-            return -np.inf
-        miss = values[k] - conditional_mean(model, state, index, k)
-        total += 0.5 * (np.log(precision / (2 * np.pi)) - precision * miss**2) if precision > 0 else -np.log(high - low)
+@helper
+def log_prior(term: Term, x: Array, count: int) -> float:
+    """Of the first `count` parameters."""
+    total = term.ln_norm
+    for k in range(count):
+        total -= 0.5 * term.precision[k] * (x[k] - term.centre[k]) ** 2
+        if not term.low[k] <= x[k] <= term.high[k]:
+            total = -np.inf
     return total
 
 
-@kernel
-def hand_over(model: Model, state: State, parts: Array, total: Array, rng: np.random.Generator) -> None:
-    """Let two rivals change places, one of which may be absent. One at a time, neither could give way."""
-    first, second = model.rivals[int(rng.random() * len(model.rivals))]
-    if not (state.present[first] or state.present[second]):
-        return
-    ln_ratio = shadow_cost(model, state.present)
-    for giver, taker in ((first, second), (second, first)):
-        if state.present[giver]:
-            ln_ratio += log_prior_if_present(model, state, taker, state.modes[giver])
-            ln_ratio -= log_prior_if_present(model, state, giver, state.modes[giver])
-    exchange(state, first, second)
-    # The cheap test on the prior comes first, and the likelihood has its own.
-    plausible = ln_ratio - shadow_cost(model, state.present) > -rng.standard_exponential()
-    if not (plausible and accept_rebuilt(model, state, state.rotation, 0.0, parts, total, rng)):
-        exchange(state, first, second)
-        return
-    for index in (first, second):
-        for k in range(0 if state.present[index] else 3):
-            centre = conditional_mean(model, state, index, k)
-            state.modes[index, k] = draw_from_prior(model, index, k, centre, model.mean[index, k], rng)
+@helper
+def log_jump_weight(term: Term, x: Array) -> float:
+    """ln of odds x prior over the jump's proposal, which mixes the prior with the approximate posterior."""
+    ln_ratio = 0.0  # of the approximation over the prior
+    for k in range(SIZE):
+        if not term.low[k] <= x[k] <= term.high[k]:
+            return -np.inf
+        if term.spread[k] > 0:
+            precision, miss = term.precision[k], (x[k] - term.guess[k]) / term.spread[k]
+            scale = np.sqrt(2 * np.pi / precision) if precision > 0 else term.high[k] - term.low[k]
+            ln_ratio += 0.5 * (precision * (x[k] - term.centre[k]) ** 2 - miss**2) - LN_ROOT_TWO_PI
+            ln_ratio += np.log(scale / term.spread[k])
+    top = max(ln_ratio, 0.0)
+    return term.ln_odds - top - np.log((1 - term.trust) * np.exp(-top) + term.trust * np.exp(ln_ratio - top))
 
 
-@kernel
-def slide_pair(
-    model: Model, state: State, first: int, second: int, parts: Array, total: Array, rng: np.random.Generator
-) -> None:
-    """Where one mode of a pair is present, move both by their spacing, so that the other one takes its peak."""
-    if state.present[first] == state.present[second]:
-        return
-    giver, taker = (first, second) if state.present[first] else (second, first)
-    peak, spare = state.modes[giver].copy(), state.modes[taker].copy()
-    mirrored = spare.copy()
-    mirrored[NU] = 2 * peak[NU] - spare[NU]
-    ln_ratio = model.ln_odds[taker] - model.ln_odds[giver] + shadow_cost(model, state.present)
-    # One after the other, since the two priors are tied.
-    for index, values in ((giver, mirrored), (taker, peak)):
-        ln_ratio += log_prior_if_present(model, state, index, values)
-        ln_ratio -= log_prior_if_present(model, state, index, state.modes[index])
-        state.modes[index] = values
-    state.present[giver], state.present[taker] = False, True
-    plausible = ln_ratio - shadow_cost(model, state.present) > -rng.standard_exponential()
-    if not (plausible and accept_rebuilt(model, state, state.rotation, 0.0, parts, total, rng)):
-        state.modes[giver], state.modes[taker] = peak, spare
-        state.present[giver], state.present[taker] = True, False
+@helper
+def exclusion_change(terms: Array, exclusions: Array) -> float:
+    """What the trial's presences add to the ln prior."""
+    change = 0.0
+    for row in range(len(exclusions)):
+        pair = exclusions[row]
+        surer, lesser = terms[pair.surer], terms[pair.lesser]
+        change += pair.cost * (lesser.present and not surer.present)
+        change -= pair.cost * (lesser.trial_present and not surer.trial_present)
+    return change
 
 
-@kernel
-def exchange(state: State, first: int, second: int) -> None:
-    state.present[first], state.present[second] = state.present[second], state.present[first]
-    for k in range(3):
-        state.modes[first, k], state.modes[second, k] = state.modes[second, k], state.modes[first, k]
+@helper
+def propose_step(term: Term, k: int, step: float, uniform: float) -> float:
+    """Move one parameter up or down by 0.5 to 1.5 steps. Like each proposal, it returns the ratio but for ln L."""
+    term.trial[k] += step * (2 * uniform - 0.5 if uniform >= 0.5 else 2 * uniform - 1.5)
+    return log_prior(term, term.trial, SIZE) - log_prior(term, term.value, SIZE)
 
 
-@kernel
-def update_background(model: Model, state: State, tuning: float, scratch: Array, rng: np.random.Generator) -> None:
-    for piece in range(state.levels.size):
-        term = len(state.modes) + piece
-        new, shape = scratch[: model.spans[term, 1] - model.spans[term, 0]], model.shapes[model.spans[term, 2] :]
-        trial = state.levels[piece] + state.strides[term, 0] * rng.standard_normal()
-        level = f32(np.exp(trial))
-        for i in range(new.size):
-            new[i] = level * shape[i]
-        moved = accept(model, state, term, new, 0.5 * (state.levels[piece] ** 2 - trial**2) / model.level_sigma**2, rng)
-        if moved:
-            state.levels[piece] = trial
-        state.strides[term, 0] *= 1 + tuning * (moved - 0.42)
+@helper
+def propose_jump(term: Term, rng: np.random.Generator) -> float:
+    """A death, or new values that owe nothing to the old: a birth, or a leap to another peak."""
+    ln_ratio = -log_jump_weight(term, term.value) if term.present else np.log(term.death)
+    term.trial_present = not (term.present and rng.random() < term.death)
+    if not term.trial_present:
+        return ln_ratio - np.log(term.death)
+    is_guided = rng.random() < term.trust
+    for k in range(SIZE):
+        if is_guided and term.spread[k] > 0:
+            term.trial[k] = term.guess[k] + term.spread[k] * rng.standard_normal()
+        elif term.precision[k] > 0:
+            term.trial[k] = term.centre[k] + rng.standard_normal() / np.sqrt(term.precision[k])
+        elif term.is_free[k]:
+            term.trial[k] = term.low[k] + (term.high[k] - term.low[k]) * rng.random()
+    return ln_ratio + log_jump_weight(term, term.trial)
 
 
-@kernel
-def update_rotation(
-    model: Model, state: State, move: int, tuning: float, parts: Array, total: Array, rng: np.random.Generator
-) -> None:
-    """Flat priors on the splitting and on cos i. Move 2 keeps splitting x sin i, which is what broad lines fix."""
-    trial, ln_ratio = state.rotation.copy(), 0.0
-    trial[min(move, COS_INCLINATION)] += state.strides[-1, move] * rng.standard_normal()
-    moved = 0 <= trial[COS_INCLINATION] < 1
-    if moved and move == 2:
-        stretch = np.sqrt((1 - state.rotation[COS_INCLINATION] ** 2) / (1 - trial[COS_INCLINATION] ** 2))
-        trial[SPLITTING] *= stretch
-        ln_ratio = np.log(stretch)
-    moved = moved and 0 <= trial[SPLITTING] <= model.max_splitting
-    moved = moved and accept_rebuilt(model, state, trial, ln_ratio, parts, total, rng)
-    if moved:
-        state.rotation[:] = trial
-    state.strides[-1, move] *= 1 + tuning * (moved - 0.35)
+@helper
+def hand_over(giver: Term, taker: Term, rng: np.random.Generator) -> float:
+    """Half of a swap: one mode takes the other's line, or its absence. Its own splitting is drawn from its prior."""
+    taker.trial_present = giver.present
+    if not giver.present:
+        return 0.0
+    for k in range(SPLITTING):
+        taker.trial[k] = giver.value[k]
+    if taker.is_free[SPLITTING]:
+        taker.trial[SPLITTING] = taker.centre[SPLITTING] + rng.standard_normal() / np.sqrt(taker.precision[SPLITTING])
+    gained = taker.ln_odds + log_prior(taker, taker.trial, SPLITTING)
+    return gained - giver.ln_odds - log_prior(giver, giver.value, SPLITTING)
+
+
+@helper
+def propose_tilt(rotation: Term, uniform: float) -> float:
+    """A step in cos i that keeps splitting x sin i, all that broad lines measure. The ratio is the Jacobian."""
+    if propose_step(rotation, COS_INCLINATION, rotation.step[TILT], uniform) == -np.inf:
+        return -np.inf
+    stretch = np.sqrt((1 - rotation.value[COS_INCLINATION] ** 2) / (1 - rotation.trial[COS_INCLINATION] ** 2))
+    rotation.trial[COMMON_SPLITTING] *= stretch
+    return np.log(stretch) if rotation.trial[COMMON_SPLITTING] <= rotation.high[COMMON_SPLITTING] else -np.inf
+
+
+@helper
+def update_shared(chain: Chain, work: Array, rng: np.random.Generator) -> None:
+    """Gibbs draws of each z, which is normal given the modes that are present."""
+    terms, loadings, count = chain.canvas.terms, chain.loadings, chain.loadings.shape[1]
+    weight, miss = work[0], work[1]
+    for j in range(len(loadings)):
+        k = chain.loaded[j]
+        if j == 0 or k != chain.loaded[j - 1]:
+            for i in range(count):
+                weight[i], miss[i] = terms[i].precision[k] * terms[i].present, terms[i].value[k] - terms[i].centre[k]
+        precision, pull = 1.0, -chain.shared[j]
+        for i in range(count):
+            precision += weight[i] * loadings[j, i] ** 2
+            pull += weight[i] * loadings[j, i] * miss[i]
+        shift = pull / precision + rng.standard_normal() / np.sqrt(precision)
+        chain.shared[j] += shift
+        for i in range(count):
+            miss[i] -= shift * loadings[j, i]
+        if j == len(loadings) - 1 or k != chain.loaded[j + 1]:
+            for i in range(count):
+                terms[i].centre[k] = terms[i].value[k] - miss[i]
+
+
+@helper
+def turns(rate: float, sweep: int) -> int:
+    """How many moves fall in this sweep, at `rate` a sweep."""
+    return int((sweep + 1) * rate) - int(sweep * rate)
+
+
+@helper
+def update_terms(chain: Chain, sweep: int, tuning: float, rng: np.random.Generator) -> None:
+    canvas, terms = chain.canvas, chain.canvas.terms
+    for index in range(len(terms)):
+        term, is_rotation = terms[index], index == len(terms) + ROTATION
+        for _ in range(turns(term.jumps, sweep + index)):
+            ln_ratio = propose_jump(term, rng)
+            if term.is_excluded and term.trial_present != term.present:
+                ln_ratio += exclusion_change(terms, chain.exclusions)
+            settle(canvas, term.group[0], term.group[1], -rng.standard_exponential() - ln_ratio)
+        for _ in range(turns(term.walks, sweep + index) * term.present):
+            for k in range(SIZE):
+                if term.is_free[k]:
+                    ln_ratio = propose_step(term, k, term.step[k], rng.random())
+                elif is_rotation and k == TILT and term.is_free[COMMON_SPLITTING]:
+                    ln_ratio = propose_tilt(term, rng.random())
+                else:
+                    continue
+                is_moved = settle(canvas, term.group[0], term.group[1], -rng.standard_exponential() - ln_ratio)
+                term.step[k] *= 1 + tuning * (is_moved - ACCEPTANCE)
+
+
+@helper
+def swap_pairs(chain: Chain, rng: np.random.Generator) -> None:
+    """Two modes that could explain one peak change places. One at a time, neither could give way to the other."""
+    canvas, terms = chain.canvas, chain.canvas.terms
+    for begin in range(chain.swaps, len(canvas.groups), 2):
+        one, other = terms[canvas.groups[begin]], terms[canvas.groups[begin + 1]]
+        # Not at every sweep, or two that are alike would change places in step with it.
+        if (one.present or other.present) and rng.random() < SWAP_RATE:
+            ln_ratio = hand_over(one, other, rng) + hand_over(other, one, rng)
+            if ln_ratio > -np.inf and (one.is_excluded or other.is_excluded):
+                ln_ratio += exclusion_change(terms, chain.exclusions)
+            # Delayed acceptance: the prior's ratio is tested first, and ln L only if that passes.
+            is_plausible = ln_ratio > -rng.standard_exponential()
+            settle(canvas, begin, begin + 2, -rng.standard_exponential() if is_plausible else np.inf)
 
 
 @kernel
 def run_chain(
-    model: Model, state: State, sweeps: int, tuning: float, rng: np.random.Generator
-) -> tuple[Array, Array, Array, Array]:
-    """Advance `state`. Returns the modes, their presence and the rotation at each sweep, and the mean model."""
-    count = len(state.modes)
-    modes, present = np.empty((sweeps, count, 3)), np.empty((sweeps, count), np.bool_)
-    rotation, mean_model = np.empty((sweeps, 2)), np.zeros(state.total.size)
-    scratch, parts, trial = np.empty_like(state.total), np.empty_like(state.parts), np.empty(3)
-    for sweep in range(sweeps):
-        if sweep % 8 == 0:
-            state.needed[:] = 0
-            rebuild(model, state, state.rotation, state.parts, state.total)
-        for index in range(count):
-            update_mode(model, state, index, tuning, trial, scratch, rng)
-        update_background(model, state, tuning, scratch, rng)
-        for _ in range((len(model.rivals) + 7) // 8):
-            hand_over(model, state, parts, scratch, rng)
-        for row in range(len(model.pairs)):
-            slide_pair(model, state, model.pairs[row, 0], model.pairs[row, 1], parts, scratch, rng)
-        if model.max_splitting > 0:
-            update_rotation(model, state, sweep % 3, 2 * tuning, parts, scratch, rng)
-        modes[sweep], present[sweep], rotation[sweep] = state.modes, state.present, state.rotation
-        for i in range(mean_model.size):
-            mean_model[i] += state.total[i] / sweeps
-    return modes, present, rotation, mean_model
+    chain: Chain,
+    values: Array,
+    present: Array,
+    mean_model: Array,
+    work: Array,
+    thinning: int,
+    tuning: float,
+    rng: np.random.Generator,
+) -> None:
+    """Advance the chain, and fill `values` (sweeps x terms x SIZE), `present` and `mean_model`, which starts at 0.
+
+    An absent mode's values are the centre of its prior. `work` is 2 x terms. With `tuning`, the steps adapt.
+    """
+    terms, bins = chain.canvas.terms, chain.canvas.bins
+    for sweep in range(len(values) * thinning):
+        if sweep % REDRAW_EVERY == 0:
+            redraw(chain.canvas)
+        update_shared(chain, work, rng)
+        update_terms(chain, sweep, tuning, rng)
+        swap_pairs(chain, rng)
+        if (sweep + 1) % thinning == 0:
+            for index in range(len(terms)):
+                term = terms[index]
+                present[sweep // thinning, index] = term.present
+                for k in range(SIZE):
+                    values[sweep // thinning, index, k] = term.value[k] if term.present else term.centre[k]
+            for i in range(mean_model.size):
+                mean_model[i] += bins[MODEL, i] / len(values)

@@ -3,42 +3,79 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import fft
 
+from pbpca.physics.profile import enclosed_power, lorentzian
 from pbpca.records import Array
 
 PHASES = 8  # positions of a line within a bin
-WIDTH_RATIO = 1.2
-DAY = 0.0864  # in 1/uHz
+LN_WIDTH_STEP = 0.2
+NARROWEST = 1 / 8  # in bins; a narrower line looks the same
+EVEN, ODD = range(2)
+# A line's wings are followed until the rest would add less than this to chi-squared.
+LOST_INFORMATION = 0.05
+LN_STRENGTH_STEP, STRENGTHS = 0.25, 80
+SHORTEST_REACH = 2.0  # in widths
 
 
 class Profiles(NamedTuple):
-    """`table[j, p, reach + k]` is the density, per uHz, in the bin that lies k - p / PHASES bins above the line."""
+    """In units of bins, for widths NARROWEST exp(j LN_WIDTH_STEP).
+
+    `table[EVEN, j, p, reach + k]` is the share of a line's power in the bin that lies k - p / PHASES bins above it.
+    `table[ODD]` is what a unit of asymmetry adds, tapered to nothing at `reach`.
+    `extent[part, j, s]` is how far that part matters for a line of strength exp(s LN_STRENGTH_STEP): its power over
+    the noise of a bin.
+    """
 
     table: Array  # float32
-    ln_narrowest: float
-    ln_ratio: float
-    reach: int
+    extent: Array
 
 
-def tabulate(widths: tuple[float, float], step: float, reach: int, lags: Array, window: Array) -> Profiles:
-    """Lorentzians of unit area: convolved with the window where it is given, or else integrated over each bin.
+def tabulate(widest: float, reach: int, lags: Array, window: Array, *, asymmetric: bool) -> Profiles:
+    """Lorentzians convolved with the window where one is given, or else integrated over each bin.
 
-    `window` is the sampling's autocorrelation at `lags` (in 1/uHz), which multiplies the mode's own, exp(-pi width t).
+    `window` is the sampling's autocorrelation at `lags`, in 1 / bins. It multiplies the mode's own, exp(-pi width t).
     """
-    count = int(np.log(widths[1] / widths[0]) / np.log(WIDTH_RATIO)) + 2
-    fwhm = widths[0] * WIDTH_RATIO ** np.arange(count)[:, None]
-    fine = np.arange((reach + 1) * PHASES + 1)
+    widths = NARROWEST * np.exp(LN_WIDTH_STEP * np.arange(np.log(widest / NARROWEST) / LN_WIDTH_STEP + 2))[:, None]
+    offsets = np.arange((reach + 1) * PHASES + 1) / PHASES
     if window.size:
-        size = 2 ** int(np.ceil(np.log2(3 * fine.size)))  # so that the wings of the periodic copies are slight
-        lag_step = PHASES / step / size
-        lag = np.arange(size // 2 + 1) * lag_step
-        seen = (np.interp(lag, lags, window, right=0) * size * lag_step).astype(np.float32)
-        decay = np.exp(np.maximum(-np.pi * fwhm * lag, -30).astype(np.float32))
-        one_sided = np.maximum(np.fft.irfft(decay * seen, size)[:, : fine.size], 0)
+        parts = _through_window(widths, offsets.size, lags, window, asymmetric)
     else:
-        nu = fine * step / PHASES
-        # The difference of two arctangents, in a form that keeps its digits in the wings.
-        one_sided = np.arctan2(2 * step * fwhm, fwhm**2 + 4 * nu**2 - step**2) / (np.pi * step)
-    offsets = abs(np.arange(-reach, reach + 1) * PHASES - np.arange(PHASES + 1)[:, None])
-    table = np.ascontiguousarray(one_sided.astype(np.float32)[:, offsets])
-    return Profiles(table, float(np.log(widths[0])), float(np.log(WIDTH_RATIO)), reach)
+        edges = enclosed_power(np.arange(offsets.size + PHASES) / PHASES - 0.5, 0, widths, 1)
+        parts = [edges[:, PHASES:] - edges[:, :-PHASES]]
+        if asymmetric:
+            parts.append(_odd_part(widths, offsets.size))
+    if asymmetric:
+        parts[ODD] = parts[ODD] * np.maximum(1 - (offsets / reach) ** 2, 0) ** 2
+
+    table = np.empty((len(parts), widths.size, PHASES + 1, 2 * reach + 1), np.float32)
+    for part, (values, sign) in enumerate(zip(parts, (1, -1), strict=False)):
+        for phase in range(PHASES + 1):
+            table[part, :, phase, reach + 1 :] = values[:, PHASES - phase :: PHASES][:, :reach]
+            table[part, :, phase, : reach + 1] = sign * values[:, phase::PHASES][:, reach::-1]
+    extent = np.array([_extents(part[:, PHASES // 2, reach + 1 :]) for part in table])
+    return Profiles(table, np.minimum(np.maximum(extent, SHORTEST_REACH * widths) + 2, reach).astype(np.int64))
+
+
+def _through_window(widths: Array, count: int, lags: Array, window: Array, asymmetric: bool) -> list[Array]:
+    size = 2 * fft.next_fast_len(3 * count // 2, real=True)  # so that the wings of the periodic copies are slight
+    lag = (np.arange(size // 2 + 1) * PHASES / size).astype(np.float32)
+    seen = PHASES * np.interp(lag, lags, window, right=0).astype(np.float32)
+    lag = lag[: np.flatnonzero(seen)[-1] + 1]
+    covariance = seen[: lag.size] * np.exp(np.maximum(-np.pi * widths.astype(np.float32) * lag, -30))
+    even = np.maximum(fft.irfft(covariance, size)[:, :count], 0)
+    return [even, fft.irfft(-2j * covariance, size)[:, :count]] if asymmetric else [even]
+
+
+def _odd_part(widths: Array, count: int) -> Array:
+    """Averaged over each bin by the midpoint rule."""
+    at = (np.arange(count + PHASES - 1) + 0.5) / PHASES - 0.5
+    odd = lorentzian(at, 0, widths, 1, asymmetry=1) - lorentzian(at, 0, widths, 1)
+    total = np.cumsum(np.c_[np.zeros(widths.size), odd], axis=1)
+    return (total[:, PHASES:] - total[:, :-PHASES]) / PHASES
+
+
+def _extents(wings: Array) -> Array:
+    beyond = 2 * np.cumsum(wings[:, ::-1].astype(float) ** 2, axis=1)
+    allowed = LOST_INFORMATION * np.exp(-2 * LN_STRENGTH_STEP * np.arange(STRENGTHS))
+    return np.array([row.size - np.searchsorted(row, allowed) for row in beyond])

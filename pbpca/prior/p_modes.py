@@ -76,10 +76,18 @@ ROOM_ABOVE_SEEN_SPLITTING = 1.5
 # By degree, near numax: the ln odds that the mode exists, whether or not it can be seen. They halve at PRECEDENCE_REACH
 # envelope widths from numax.
 PRECEDENCE, PRECEDENCE_REACH = (8.0, 8.0, 4.0, 0.0), 2.0
+ON_TOP = 1.5  # in the surer mode's widths: within this, a lesser mode could stand in for it
 
-# A frequency that a user gives is good to this many dnu, or to a line width, and takes the place of an automatic mode
-# within GIVEN_REACH of those. Its width and amplitude are left to the data.
-GIVEN_NU_SIGMA, GIVEN_REACH, GIVEN_WIDTH_SIGMA, GIVEN_AMPLITUDE_SIGMA = 0.003, 3.0, 1.0, 0.8
+# A frequency that a user gives is good to this many dnu, or to a line width, and stays within GIVEN_REACH of those. A
+# mode that the pattern did not expect has its width and amplitude left to the data.
+GIVEN_NU_SIGMA, GIVEN_REACH, GIVEN_PRECEDENCE = 0.003, 3.0, 4.0
+GIVEN_WIDTH_SIGMA, GIVEN_AMPLITUDE_SIGMA = 1.0, 0.8
 
 # The ln of the background's level at each node. Flattening leaves a less certain one.
 BACKGROUND_SIGMA, FLATTENED_BACKGROUND_SIGMA = 0.2, 0.4
+
+# The helium glitch, after Verma et al. (2017) for dwarfs and Vrard et al. (2015) for giants: its depth in acoustic
+# radii, its decay, and the sigma of its sine and cosine parts at numax in dnu. The base of the convection zone adds
+# OTHER_GLITCHES dnu at numax, and the trend is a polynomial of up to SMOOTH_DEGREE.
+GLITCH_DEPTHS, GLITCH_DECAYS, GLITCH_AMPLITUDE = (0.1, 0.45), (0.0, 3.0), 0.007
+OTHER_GLITCHES, SMOOTH_DEGREE = 0.0006, 4

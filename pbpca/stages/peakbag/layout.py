@@ -1,165 +1,127 @@
-"""Lays a star's spectrum and roster out as the arrays that the compiled chain works on."""
-
-from dataclasses import dataclass
+"""Lays a region and a mode list out as the arrays of the compiled chain."""
 
 import numpy as np
 
-from pbpca.binning import Bins, average, even_edges
-from pbpca.curves import background
-from pbpca.kernels.chain import LN_AMPLITUDE, LN_WIDTH, NU, Model, State
-from pbpca.kernels.profiles import DAY, Profiles, tabulate
+from pbpca.kernels import render as r
+from pbpca.kernels.chain import EXCLUSION, TILT, Chain
+from pbpca.kernels.render import Terms
+from pbpca.modes import LOGARITHMIC, PARAMETERS, ModeList
+from pbpca.prior.p_modes import BACKGROUND_SIGMA, FLATTENED_BACKGROUND_SIGMA, ON_TOP
 from pbpca.records import Array
-from pbpca.stages.identify.problem import folded
-from pbpca.stages.peakbag.roster import PEAK, RIDGE, Roster, covariances
-from pbpca.stages.peakbag.star import Star
+from pbpca.stages.peakbag.region import WIDEST_LINE, Region
 
-BINS_PER_LINE = 4
-NEGLIGIBLE_WING = 0.02  # of the background
-SHADOW_COST = np.array([8.0, 8.0, 4.0, 0.0])  # by degree, near numax: ln odds that the mode exists at all
-CLOSE_RIVAL_LISTINGS = 24
-BLENDED_PAIR_COST = 4.0  # against an l=2 mode being there without its stronger l=0 neighbour
-LINE_SHAPE_COST = 6.0  # in ln odds: what a real line's departures from a Lorentzian can pay for a second mode on it
-LEVEL_SIGMA, FLATTENED_LEVEL_SIGMA = 0.2, 0.4
+SWAP_SIGMAS = 3.0  # two modes may change places if their priors in frequency come this near
+FIRST_STEP, FIRST_ROTATION = 0.3, (0.15, 0.5)  # the latter in units of the largest splitting, and in cos i
 
 
-@dataclass(frozen=True, kw_only=True)
-class Envelope:
-    """The part of the spectrum that is fitted, in units of the background at numax."""
+def lay_out(region: Region, modes: ModeList) -> Chain:
+    """The chain at its start. `modes` has all its starting values."""
+    bins, count = region.bins, len(modes)
+    nodes = np.linspace(bins.nu[0], bins.nu[-1], max(round(np.ptp(bins.nu) / region.star.dnu), 1) + 1)
+    terms = np.zeros(count + nodes.size + 2, r.TERM).view(np.recarray)
+    terms.low, terms.high, terms.present, terms.walks = -np.inf, np.inf, True, 1
+    _set_modes(terms[:count], region, modes)
+    _set_nodes(terms[count : r.ROTATION], region, nodes)
+    _set_star(terms[r.ROTATION :], region, modes)
+    terms.trial, terms.trial_present = terms.value, terms.present
 
-    bins: Bins
-    background: Array
-    unit: float
-    step: float
-    profiles: Profiles
+    alone = np.arange(len(terms))
+    multiplets = np.r_[np.flatnonzero(terms.degree), alone[r.ROTATION]]
+    asymmetric = np.r_[np.flatnonzero(terms.asymmetry_sigma), alone[r.ASYMMETRY]]
+    ends = np.cumsum([alone.size, multiplets.size, asymmetric.size])
+    terms.group = np.r_[np.c_[alone, alone + 1][: r.ROTATION], [ends[:2], ends[1:]]]
+    exclusions = _exclusions(modes, region)
+    terms.is_excluded[np.r_[exclusions.surer, exclusions.lesser]] = True
 
-
-def cut_envelope(star: Star, roster: Roster) -> Envelope:
-    spectrum, seen_at = star.spectrum, folded(roster.mean[:, NU], star.spectrum.nyquist)
-    narrowest = 0.6 * star.width(star.numax) if star.has_pure_dipoles else star.mixed_mode_width(np.array(star.numax))
-    width = max(float(narrowest) / BINS_PER_LINE, 1.01 * spectrum.resolution)
-    edges = even_edges(spectrum, seen_at.min() - 0.4 * star.dnu, seen_at.max() + 0.35 * star.dnu, width)
-    bins, merged = average(spectrum, edges, despike=star.has_pure_dipoles), int(edges[1] - edges[0])
-    step, unit = merged * spectrum.step, float(background(star.identified, folded(star.numax, spectrum.nyquist)))
-    lags, window = spectrum.window_lag * DAY, spectrum.window
-    if not window.size and spectrum.oversampling > 1:  # a periodogram, then, of a run with no known gaps
-        lags = np.linspace(0, 1 / spectrum.resolution, 200)
-        window = 1 - lags * spectrum.resolution
-    window = window * np.sinc(lags * step) / np.sinc(lags * spectrum.step).clip(1e-3) if merged > 1 else window
-    reach = int((1.5 if star.has_multiplets else 0.7) * star.dnu / step) + 8
-    return Envelope(
-        bins=Bins(nu=bins.nu, power=bins.power / unit, weight=bins.weight),
-        background=background(star.identified, bins.nu) / unit,
-        unit=unit,
-        step=step,
-        profiles=tabulate((min(step / 8, float(narrowest) / 4), 0.6 * star.dnu), step, reach, lags, window),
-    )
-
-
-def lay_out(star: Star, envelope: Envelope, roster: Roster, guess: Array) -> Model:
-    """`guess` holds each mode's likely values, which decide how far its wings are followed."""
-    bins, profiles = envelope.bins, envelope.profiles
-    gain = star.gain(roster.mean[:, NU]) / envelope.unit
-    centre = np.searchsorted(bins.nu, folded(roster.mean[:, NU], star.spectrum.nyquist)).clip(0, bins.nu.size - 1)
-    rows = ((guess[:, LN_WIDTH] + 0.5 - profiles.ln_narrowest) / profiles.ln_ratio).astype(int)
-    wings = profiles.table[rows.clip(0, len(profiles.table) - 1), 0, profiles.reach :]
-    power = gain * np.exp(2 * np.maximum(guess[:, LN_AMPLITUDE], roster.mean[:, LN_AMPLITUDE]))
-    matters = wings * power[:, None] > NEGLIGIBLE_WING * envelope.background[centre, None]
-    reach = np.maximum(
-        (matters * np.arange(wings.shape[1])).max(axis=1), 8 + 5 * np.exp(guess[:, LN_WIDTH]) / envelope.step
-    )
-    reach = (reach + np.ptp(roster.window, axis=1) / 2 / envelope.step).astype(int)
-    spans = np.column_stack([centre - reach, centre + reach + 1]).clip(0, bins.nu.size)
-
-    # The background is the identification's, times a level that is linear between nodes an order apart.
-    nodes = np.linspace(0, bins.nu.size - 1, max(round(np.ptp(bins.nu) / star.dnu), 1) + 1)
-    hats = [np.interp(np.arange(bins.nu.size), nodes, unit) * envelope.background for unit in np.eye(nodes.size)]
-    spans = np.vstack([spans, [np.flatnonzero(hat)[[0, -1]] + [0, 1] for hat in hats]])
-    offsets = np.cumsum(np.r_[0, np.ptp(spans, axis=1)])
-    shapes = np.concatenate([np.zeros(offsets[len(roster)]), *(hat[hat > 0] for hat in hats)])
-
-    covariance = covariances(star, roster)
-    precision, tied = np.zeros_like(covariance), np.flatnonzero(roster.kind != PEAK)
-    precision[:, tied[:, None], tied] = np.linalg.inv(covariance[:, tied[:, None], tied])
-    peaks = np.flatnonzero(roster.kind == PEAK)
-    precision[1:, peaks, peaks] = 1 / covariance[1:, peaks, peaks]
-    widths = profiles.ln_narrowest + profiles.ln_ratio * np.array([0, len(profiles.table) - 1])
-    bounds = np.stack(
-        [roster.window, np.tile(widths, (len(roster), 1)), roster.mean[:, [LN_AMPLITUDE]] + [-8, 8]], axis=1
-    )
-    shadows = _shadows(star, roster, guess, envelope.step)
-    # A giant's mixed modes are dense enough to fall on radial ones; those of a subgiant hardly ever do.
-    on_radial = np.isin(np.arange(len(roster)), shadows[roster.l[shadows[:, 0].astype(int)] == 0, 1])
-    is_likely_line_shape = on_radial & (roster.kind == PEAK) & star.has_multiplets
-    return Model(
-        power=bins.power.astype(np.float32),
-        weight=bins.weight.astype(np.float32),
+    padded = np.zeros((r.TRIAL + 1, -(-bins.nu.size // r.BLOCK) * r.BLOCK), np.float32)
+    padded[r.BACKGROUND] = 1
+    padded[: r.MODEL, : bins.nu.size] = bins.power, bins.weight, region.background
+    room = max(region.profiles.table.shape[-1], 2 * (nodes[1] - nodes[0]) / region.step)
+    canvas = r.Canvas(
+        terms=terms,
+        groups=np.r_[alone, multiplets, asymmetric, rival_pairs(modes).ravel()],
+        bins=padded,
+        parts=np.empty((2 * len(terms), (int(room) // r.BLOCK + 4) * r.BLOCK), np.float32),
+        table=region.profiles.table,
+        extent=region.profiles.extent,
         start=float(bins.nu[0]),
-        step=envelope.step,
-        nyquist=float(min(star.spectrum.nyquist, 1e9)),
-        profiles=profiles,
-        spans=np.column_stack([spans, offsets[:-1]]),
-        gain=gain,
-        degree=roster.l * star.has_multiplets,
-        ln_odds=roster.ln_odds - LINE_SHAPE_COST * is_likely_line_shape,
-        mean=roster.mean,
-        precision=precision,
-        tied=tied.size,
-        bounds=bounds,
-        shapes=shapes.astype(np.float32),
-        level_sigma=FLATTENED_LEVEL_SIGMA if star.spectrum.flattened else LEVEL_SIGMA,
-        max_splitting=float(max_splitting(star)),
-        rivals=_rivals(roster, np.sqrt(np.diag(covariance[NU])), shadows),
-        pairs=np.argwhere(np.outer(roster.l == 0, roster.l == 2) & (roster.n[:, None] == roster.n + 1)),
-        shadows=shadows,
+        step=float(region.step),
+        nyquist=float(region.spectrum.nyquist),
     )
+    loadings = [
+        np.where(terms.precision[:count, [k]] > 0, modes.loadings(name), 0) for k, name in enumerate(PARAMETERS)
+    ]
+    loaded = np.repeat(np.arange(r.SIZE), [part.shape[1] for part in loadings])
+    return Chain(canvas, exclusions, np.hstack(loadings).T.copy(), loaded, np.zeros(loaded.size), int(ends[-1]))
 
 
-def _rivals(roster: Roster, nu_sigma: Array, shadows: Array) -> Array:
-    """Each regular mode with each loose peak in its reach.
+def _set_modes(terms: Terms, region: Region, modes: ModeList) -> None:
+    bounds = {
+        "nu": (modes.nu_min, modes.nu_max),
+        "width": (modes.width_min, np.minimum(modes.width_max, np.maximum(WIDEST_LINE * region.star.dnu, modes.width))),
+    }
+    for k, name in enumerate(PARAMETERS):
+        centre, sigma = getattr(modes, name), getattr(modes, f"{name}_sigma")
+        start = getattr(modes, f"{name}_start", centre)
+        low, high = bounds.get(name, (0 if name in LOGARITHMIC else -np.inf, np.inf))
+        if name in LOGARITHMIC:
+            with np.errstate(divide="ignore"):
+                centre, start, low, high = np.log(centre), np.log(start), np.log(low), np.log(high)
+        is_free, is_flat = sigma > 0, np.isinf(sigma)
+        if np.any(is_flat & np.isinf(high - low)):
+            raise ValueError(f"a flat prior on {name} needs both its bounds")
+        terms.centre[:, k], terms.is_free[:, k] = centre, is_free
+        terms.value[:, k] = np.where(is_free, np.clip(start, low, high), centre)
+        terms.low[:, k], terms.high[:, k] = np.where(is_free, low, -np.inf), np.where(is_free, high, np.inf)
+        terms.precision[is_free, k] = sigma[is_free] ** -2.0
+        if k != r.SPLITTING:
+            terms.ln_norm -= np.log(np.where(is_flat, high - low, np.where(is_free, np.sqrt(2 * np.pi) * sigma, 1)))
+        scale = np.maximum(modes.width_start, region.step) if k == r.NU else 1
+        terms.step[:, k] = np.minimum(FIRST_STEP * scale, 2 * sigma)
+    terms.present, terms.ln_odds = modes.present_start > 0, modes.ln_odds
+    terms.degree = np.where(modes.multiplet > 0, modes.l, 0)
+    terms.splitting_share, terms.asymmetry_sigma = modes.splitting_share, modes.asymmetry_sigma
+    terms.gain = region.gain(modes.nu) / region.step
+    weight = region.bins.weight
+    noise = np.interp(region.seen_at(modes.nu), region.bins.nu, region.background) / np.sqrt(weight.mean() + 1e-30)
+    terms.ln_noise = np.log(noise / np.maximum(terms.gain, 1e-300))
 
-    A peak on top of an l=0,2 mode is listed many times: how often those two change places sets the noise of p_detect.
-    """
-    in_reach = abs(roster.mean[:, NU, None] - roster.mean[:, NU]) < 4 * nu_sigma[:, None]
-    listings = (in_reach & np.outer(roster.kind == RIDGE, roster.kind == PEAK)).astype(int)
-    mode, peak = shadows[:, :2].astype(int).T
-    listings[mode, peak] *= np.where(roster.l[mode] % 2 == 0, CLOSE_RIVAL_LISTINGS, 1)
-    return np.repeat(np.argwhere(listings), listings[listings > 0], axis=0)
+
+def _set_nodes(terms: Terms, region: Region, nodes: Array) -> None:
+    """The background is the identification's, times a level that is linear between nodes an order apart."""
+    sigma = (FLATTENED_BACKGROUND_SIGMA if region.spectrum.flattened else BACKGROUND_SIGMA) / 2  # of an amplitude
+    terms.is_node, terms.gain = True, 1
+    terms.value[:, r.NU], terms.value[:, r.LN_WIDTH] = nodes, np.log(nodes[1] - nodes[0])
+    terms.is_free[:, r.LN_AMPLITUDE], terms.precision[:, r.LN_AMPLITUDE] = True, sigma**-2
+    terms.step = sigma / 2
 
 
-def _shadows(star: Star, roster: Roster, guess: Array, step: float) -> Array:
-    """The pairs of modes too close to tell apart, where the power belongs first to the one that is sure to exist."""
-    is_ridge, is_radial = roster.kind == RIDGE, (roster.kind == RIDGE) & (roster.l == 0)
-    lesser = np.outer(is_ridge, roster.kind == PEAK) | np.outer(is_radial, is_ridge & (roster.l == 2))
-    on_top = abs(guess[:, NU, None] - guess[:, NU]) < 1.5 * np.exp(guess[:, LN_WIDTH, None]) + step
-    first, second = np.nonzero(lesser & on_top)
-    cost = np.where(roster.kind[second] == PEAK, SHADOW_COST[roster.l[first]], BLENDED_PAIR_COST)
-    return np.column_stack(
-        [first, second, cost / (1 + ((roster.mean[first, NU] - star.numax) / (2 * star.sigma)) ** 4)]
-    )
+def _set_star(terms: Terms, region: Region, modes: ModeList) -> None:
+    rotation, asymmetry, star = terms[0], terms[1], region.star
+    is_split = (modes.multiplet > 0) & (modes.l > 0)
+    largest = modes.splitting_max[is_split & (modes.splitting_share != 0)].max(initial=0)
+    rotation.is_free[:TILT] = largest > 0, is_split.any()
+    rotation.low[:TILT], rotation.high[:TILT] = 0, (largest, np.nextafter(1, 0))
+    seen = (star.splitting, star.cos_inclination) if star.splitting else np.multiply(FIRST_ROTATION, (largest, 1))
+    rotation.value[:TILT] = np.minimum(seen, rotation.high[:TILT])
+    rotation.step[:] = FIRST_STEP / 2
+    asymmetry.is_free[0], asymmetry.precision[0], asymmetry.step[0] = modes.asymmetry_sigma.any(), 1, FIRST_STEP
 
 
-def max_splitting(star: Star) -> float:
-    """About d02, since the identification would have resolved anything wider."""
-    if not star.has_multiplets:
-        return 0.0
-    if star.resolved_rotation is not None:
-        return max(min(star.d02, 6.0), 1.5 * star.resolved_rotation[0])
-    return min(star.d02, 6.0) if star.has_pure_dipoles else 1.0
+def rival_pairs(modes: ModeList) -> Array:
+    """The pairs of modes that could explain the same peak."""
+    is_flat = np.isinf(modes.nu_sigma)
+    reach = SWAP_SIGMAS * np.hypot(modes.nu_sigma, modes.loadings("nu").any(axis=1) * modes.width / 2)
+    low = np.maximum(modes.nu_min, np.where(is_flat, -np.inf, modes.nu_start - reach))
+    high = np.minimum(modes.nu_max, np.where(is_flat, np.inf, modes.nu_start + reach))
+    is_free = (modes.nu_sigma > 0) & (modes.width_sigma > 0) & (modes.amplitude_sigma > 0)
+    return np.argwhere(np.triu((low[:, None] < high) & (high[:, None] > low) & is_free[:, None] & is_free, 1))
 
 
-def start_state(model: Model, roster: Roster, values: Array, present: Array, rotation: Array | None = None) -> State:
-    pieces = len(model.spans) - len(roster)
-    strides = np.full((len(model.spans) + 1, 3), 0.2)
-    strides[: len(roster), NU] = np.maximum(np.exp(values[:, LN_WIDTH]), model.step) * np.where(
-        roster.kind == RIDGE, 0.3, 0.5
-    )
-    return State(
-        modes=np.clip(values, model.bounds[..., 0], model.bounds[..., 1]),
-        present=present.copy(),
-        needed=np.zeros(len(roster)),
-        levels=np.zeros(pieces),
-        rotation=np.array([0.15 * model.max_splitting, 0.5]) if rotation is None else rotation.copy(),
-        strides=strides,
-        parts=np.zeros(model.shapes.size, np.float32),
-        total=np.zeros(model.power.size, np.float32),
-    )
+def _exclusions(modes: ModeList, region: Region) -> np.recarray:
+    """One mode may lie on a surer one. If the surer one is absent, though, it is almost certainly that mode."""
+    cost = modes.precedence[:, None] - modes.precedence
+    seen_at = region.seen_at(modes.nu_start)
+    on_top = abs(seen_at[:, None] - seen_at) < ON_TOP * modes.width_start[:, None] + region.step
+    surer, lesser = np.nonzero(on_top & (cost > 0) & (modes.source != "unresolved"))
+    return np.rec.fromarrays([surer, lesser, cost[surer, lesser]], dtype=EXCLUSION)

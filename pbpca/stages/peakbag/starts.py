@@ -1,88 +1,53 @@
-"""Where the chain starts: the regular modes' likely places, and the peaks that they leave unexplained."""
+"""Where the chain starts. Nothing here is random, so every seed samples the same density."""
 
 import numpy as np
-from scipy.special import gammaincc
 
-from pbpca.binning import coherent_resolution
-from pbpca.kernels.chain import LN_AMPLITUDE, LN_WIDTH, NU
+from pbpca.modes import ModeList
+from pbpca.physics.profile import lorentzian, observed_width
 from pbpca.records import Array
-from pbpca.stages.identify.problem import folded
-from pbpca.stages.peakbag.layout import Envelope
-from pbpca.stages.peakbag.roster import RIDGE, Roster, covariances
-from pbpca.stages.peakbag.star import Star
+from pbpca.stages.peakbag.region import Region
 
-FALSE_ALARM = 1.5e-3  # for each bin; generous, since the chain decides what is real
-MOST_PEAKS = 250
-CONTAMINATION = 0.01  # the share of bins that the scan lets a narrow mixed mode take
+SCANNED_SIGMAS, SCANNED_WIDTHS, STEPS_PER_WIDTH, STEPS_PER_SIGMA = 4, 6, 4, 8
+# The scan lets this share of the bins follow a power law, so that one tall, narrow peak cannot outweigh a broad mode.
+OUTLIER_SHARE, OUTLIER_SLOPE = 0.01, 1.3
 
 
-def scan_ridges(star: Star, envelope: Envelope, roster: Roster) -> Array:
-    """The roster's values, with each regular mode moved onto its peak: the strongest first, each guiding the rest.
-
-    The likelihood has a heavy tail, so that one tall, narrow mixed mode does not outweigh a broad radial one.
-    """
-    bins, values = envelope.bins, roster.mean.copy()
-    ratio, covariance = bins.power / envelope.background, covariances(star, roster)[NU]
+def with_starts(region: Region, modes: ModeList) -> ModeList:
+    """The list with every starting value filled in."""
+    is_sought = np.isnan(modes.nu_start) & (modes.precedence > 0)
     # One line, scanned across a resolved multiplet, would land on a component.
-    scanned = (roster.kind == RIDGE) & (roster.l < (3 if star.resolved_rotation is None else 1))
-    strength = np.where(scanned, values[:, LN_AMPLITUDE] - (roster.l == 2), -np.inf)
-    level = np.ones_like(ratio)
-    for index in np.argsort(-strength)[: np.isfinite(strength).sum()]:
-        nu, sigma = values[index, NU], np.sqrt(covariance[index, index])
-        width = np.hypot(np.exp(values[index, LN_WIDTH]), 0.8 * envelope.step)
-        trials = nu + np.arange(-4 * sigma, 4 * sigma, max(width / 4, sigma / 10))
-        trials = np.r_[nu, trials[abs(trials - roster.mean[index, NU]) < np.ptp(roster.window[index]) / 2]]
-        seen_at = folded(trials, star.spectrum.nyquist)
-        near = slice(*np.searchsorted(bins.nu, [seen_at.min() - 8 * width, seen_at.max() + 8 * width]))
-        height = 2 / np.pi * np.exp(2 * values[index, LN_AMPLITUDE]) * star.gain(np.array(nu)) / envelope.unit / width
-        lines = height / envelope.background[near] / (1 + (2 * (bins.nu[near] - seen_at[:, None]) / width) ** 2)
-        limit = level[near] + lines
-        density = np.exp(-ratio[near] / limit) / limit + CONTAMINATION / (1 + ratio[near]) ** 1.3
-        best = np.argmax(np.log(density) @ bins.weight[near] - 0.5 * ((trials - nu) / sigma) ** 2)
-        level[near] += lines[best]
-        detectability = bins.weight[near] @ (lines[best] / limit[best]) ** 2
-        gain = covariance[:, index] / (sigma**2 + 2 * width**2 / max(detectability, 1e-6))
-        values[:, NU] += gain * (trials[best] - nu)
-        covariance = covariance - np.outer(gain, covariance[index])
-    return values
+    is_scanned = is_sought & np.isfinite(modes.nu_sigma) & ~((modes.multiplet > 0) & (region.star.splitting > 0))
+    starts = {"nu": _scan(region, modes, is_scanned), "width": modes.width, "amplitude": modes.amplitude}
+    given = {name: getattr(modes, f"{name}_start") for name in starts}
+    filled = {f"{name}_start": np.where(np.isnan(given[name]), starts[name], given[name]) for name in starts}
+    return modes.changed(present_start=is_sought | (modes.present_start > 0), **filled)
 
 
-def find_peaks(star: Star, envelope: Envelope, model: Array, taken: Array) -> tuple[Array, Array]:
-    """Peaks that stand above `model`, away from the frequencies already `taken`: their frequencies and powers."""
-    bins, step = envelope.bins, envelope.step
-    line = float(star.mixed_mode_width(np.array(star.numax)))
-    chance, excess = np.ones(bins.nu.size), np.zeros(bins.nu.size)
-    for size in sorted(
-        {2 * int(lines * line / step / 2) + 1 for lines in ((1,) if star.has_pure_dipoles else (0, 1, 3))}
-    ):
-        box = np.ones(min(size, bins.nu.size))
-        draws, total = (np.convolve(bins.weight * part, box, "same") for part in (1, bins.power / model))
-        # Where gaps make the bins dependent, a single one is still one exponential draw.
-        tail = gammaincc(np.maximum(draws, 1), total / np.clip(draws, 1e-9, 1))
-        excess = np.where(tail < chance, np.convolve(bins.power - model, box, "same") * step, excess)
-        chance = np.minimum(chance, tail)
-    ranked = np.lexsort((-excess, chance))[: np.sum(chance < FALSE_ALARM)]
-    apart, chosen = peak_separation(star, envelope), list(taken)
-    rows = []
-    for row in ranked:
-        if len(chosen) < MOST_PEAKS and abs(np.array(chosen) - bins.nu[row]).min(initial=np.inf) >= apart:
-            chosen.append(bins.nu[row])
-            rows.append(row)
-    return bins.nu[rows], excess[rows] * envelope.unit
-
-
-def peak_separation(star: Star, envelope: Envelope) -> float:
-    """The closest that two peaks can be and still be told apart. A multiplet is one, and so are its sidelobes."""
-    line = float(star.mixed_mode_width(np.array(star.numax)))
-    sidelobes = coherent_resolution(star.spectrum)
-    return max(1.9 * envelope.step, sidelobes, 1.3 * line, star.has_multiplets * max(2 * line, 0.03 * star.dnu))
-
-
-def peak_windows(nu: Array, half_width: float) -> Array:
-    """Each peak's bounds in frequency. They never overlap, so two peaks cannot change places."""
-    order = np.argsort(nu)
-    midpoints = np.r_[-np.inf, (nu[order][1:] + nu[order][:-1]) / 2, np.inf]
-    windows = np.empty((nu.size, 2))
-    windows[order, 0] = np.maximum(nu[order] - half_width, midpoints[: nu.size])
-    windows[order, 1] = np.minimum(nu[order] + half_width, midpoints[1 : nu.size + 1])
-    return windows
+def _scan(region: Region, modes: ModeList, is_scanned: Array) -> Array:
+    """Each mode's likeliest frequency, the surest first. A Kalman update of the shared terms lets it guide the rest."""
+    bins, loadings, nu = region.bins, modes.loadings("nu"), modes.nu.copy()
+    ratio = (bins.power / region.background).astype(np.float32)
+    outliers, level = OUTLIER_SHARE / (1 + ratio) ** OUTLIER_SLOPE, np.ones_like(ratio)
+    power, widths = modes.amplitude**2 * region.gain(modes.nu), observed_width(modes.width, region.step)
+    covariance, is_waiting = np.eye(loadings.shape[1]), np.ones(len(modes), bool)
+    for row in np.argsort(-modes.precedence * power, kind="stable"):
+        if not (is_scanned[row] and modes.nu_sigma[row] > 0):
+            continue
+        pull, width = covariance @ loadings[row], widths[row]
+        sigma = np.sqrt(loadings[row] @ pull + modes.nu_sigma[row] ** 2)
+        spacing = max(width / STEPS_PER_WIDTH, sigma / STEPS_PER_SIGMA)
+        trials = nu[row] + np.arange(-SCANNED_SIGMAS * sigma, SCANNED_SIGMAS * sigma, spacing)
+        trials = np.r_[nu[row], trials].clip(modes.nu_min[row], modes.nu_max[row])
+        seen_at, reach = region.seen_at(trials), SCANNED_WIDTHS * width
+        near = slice(*np.searchsorted(bins.nu, [seen_at.min() - reach, seen_at.max() + reach]))
+        lines = lorentzian(bins.nu[near], seen_at[:, None], width, power[row]) / region.background[near]
+        limit = level[near] + lines.astype(np.float32)
+        ln_l = np.log(np.exp(-np.minimum(ratio[near] / limit, 60)) / limit + outliers[near]) @ bins.weight[near]
+        best = np.argmax(ln_l - 0.5 * ((trials - nu[row]) / sigma) ** 2)
+        level[near] = limit[best]
+        variance = sigma**2 + 2 * width**2 / (bins.weight[near] @ (lines[best] / limit[best]) ** 2 + 1e-6)
+        miss, is_waiting[row] = trials[best] - nu[row], False
+        nu[is_waiting] += loadings[is_waiting] @ pull * miss / variance
+        nu[row] += miss * sigma**2 / variance
+        covariance -= np.outer(pull, pull) / variance
+    return nu

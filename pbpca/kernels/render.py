@@ -1,0 +1,211 @@
+"""The chain's state, and its model spectrum: a sum of terms, each of which touches only the bins near it.
+
+The terms are the modes, the nodes of the background, and then the star's rotation and its lines' asymmetry, which draw
+nothing themselves.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pbpca.kernels.jit import helper
+from pbpca.kernels.profiles import EVEN, LN_STRENGTH_STEP, LN_WIDTH_STEP, NARROWEST, ODD, PHASES, STRENGTHS
+from pbpca.kernels.rotation import multiplet_share
+from pbpca.kernels.vector import f32, log32
+from pbpca.records import Array
+
+NU, LN_WIDTH, LN_AMPLITUDE, SPLITTING = range(4)  # of a mode; a node has its place, its spacing and its level
+ROTATION, ASYMMETRY = -2, -1  # terms
+COMMON_SPLITTING, COS_INCLINATION = range(2)  # of the rotation
+SIZE = 4
+POWER, WEIGHT, BACKGROUND, MODEL, TRIAL = range(5)  # the rows of `Canvas.bins`
+BLOCK = 16  # a term's bins start and end on multiples of this, so that its loops are whole vectors
+
+u = np.uintp  # an index that cannot be negative lets a loop vectorise
+Term = Terms = Any  # one record of TERM, and a record array of them
+TERM = np.dtype(
+    [
+        # Its prior.
+        ("centre", "f8", SIZE),  # given the shared terms
+        ("precision", "f8", SIZE),  # 0 where flat
+        ("low", "f8", SIZE),
+        ("high", "f8", SIZE),
+        ("ln_norm", "f8"),  # of the density of its frequency, width and amplitude
+        ("ln_odds", "f8"),
+        # Its place in the model.
+        ("gain", "f8"),  # from its squared amplitude to its power, summed over the bins
+        ("ln_noise", "f8"),  # of a bin near it
+        ("splitting_share", "f8"),
+        ("asymmetry_sigma", "f8"),
+        ("degree", "i8"),  # of its multiplet; 0 for one line
+        ("group", "i8", 2),  # the run of `Canvas.groups` that a change in it redraws
+        # Its state, and the proposed one. Between moves the two are equal.
+        ("value", "f8", SIZE),
+        ("trial", "f8", SIZE),
+        ("slot", "i8"),  # which of its two rows of `Canvas.parts` is the accepted one
+        ("first", "i8", 2),  # by slot: its bins
+        ("end", "i8", 2),
+        # Its proposals.
+        ("step", "f8", SIZE),
+        ("guess", "f8", SIZE),  # a normal approximation to its posterior
+        ("spread", "f8", SIZE),  # 0 where the prior serves as well
+        ("trust", "f8"),  # the share of jumps that are drawn from that approximation
+        ("death", "f8"),  # the share of its jumps that propose its absence
+        ("walks", "f8"),  # in a sweep
+        ("jumps", "f8"),
+        ("is_free", "u1", SIZE),  # numba has no nested array of booleans
+        ("present", "?"),
+        ("trial_present", "?"),
+        ("is_node", "?"),
+        ("is_excluded", "?"),  # whether `Chain.exclusions` names it
+    ],
+    align=True,
+)
+
+
+class Canvas(NamedTuple):
+    """What is needed to draw the terms and to weigh a change in them."""
+
+    terms: Array  # a record array of TERM
+    groups: Array  # indices of terms; a move redraws one run of them
+    bins: Array  # float32
+    parts: Array  # float32: (2 term + slot) x bins from its first
+    table: Array  # as in `Profiles`
+    extent: Array
+    start: float  # the centre of the first bin
+    step: float
+    nyquist: float
+
+
+@helper
+def bin_of(nu: float, start: float, step: float, nyquist: float) -> float:
+    return (min(nu, 2 * nyquist - nu) - start) / step
+
+
+@helper
+def claim_bins(term: Term, low: float, high: float, count: int, room: int) -> tuple[int, int]:
+    """Give the term's spare slot the whole blocks that cover `low` to `high`."""
+    first = min(max(int(low), 0) // BLOCK * BLOCK, count)
+    end = min(max(int(high), 0) // BLOCK * BLOCK + BLOCK, count, first + room)
+    term.first[1 - term.slot], term.end[1 - term.slot] = first, end
+    return first, end
+
+
+@helper
+def draw(canvas: Canvas, index: int) -> None:
+    """Put a term's power, at its trial values, into its spare slot."""
+    term, rotation, parts, table = canvas.terms[index], canvas.terms[ROTATION], canvas.parts, canvas.table
+    out, count, room = u(2 * index + 1 - term.slot), canvas.bins.shape[1], parts.shape[1]
+    if not (term.trial_present and term.gain > 0):
+        term.first[1 - term.slot], term.end[1 - term.slot] = count, 0
+        return
+    power, width = term.gain * np.exp(2 * term.trial[LN_AMPLITUDE]), term.trial[LN_WIDTH]
+    middle = bin_of(term.trial[NU], canvas.start, canvas.step, canvas.nyquist)
+    if term.is_node:
+        spacing = np.exp(width) / canvas.step
+        first, end = claim_bins(term, middle - spacing, middle + spacing, count, room)
+        level, slope, offset = f32(power), f32(1 / spacing), f32(first - middle)
+        for i in range(u(end - first)):
+            hat = max(f32(1) - slope * abs(f32(np.int32(i)) + offset), f32(0))
+            parts[out, i] = level * hat * canvas.bins[BACKGROUND, u(first) + i]
+        return
+
+    place = min(max((width - np.log(NARROWEST * canvas.step)) / LN_WIDTH_STEP, 0.0), table.shape[1] - 1.0001)
+    row, reach = int(place), table.shape[3] // 2
+    wide, asymmetry = place - row, term.asymmetry_sigma * canvas.terms[ASYMMETRY].trial[0]
+    splitting = term.trial[SPLITTING] + term.splitting_share * rotation.trial[COMMON_SPLITTING]
+    strength = (2 * term.trial[LN_AMPLITUDE] - term.ln_noise) / LN_STRENGTH_STEP + 1
+    extent = canvas.extent[EVEN, row + 1, int(min(max(strength, 0.0), STRENGTHS - 1.0))]
+    if asymmetry != 0:
+        strength += np.log(abs(asymmetry)) / LN_STRENGTH_STEP
+        extent = max(extent, canvas.extent[ODD, row, int(min(max(strength, 0.0), STRENGTHS - 1.0))])
+    half = min(extent + term.degree * abs(splitting) / canvas.step, room / 2 - BLOCK)
+    first, end = claim_bins(term, middle - half, middle + half, count, room)
+    for i in range(u(end - first)):
+        parts[out, i] = 0
+    for m in range(-term.degree, term.degree + 1):
+        position = bin_of(term.trial[NU] + m * splitting, canvas.start, canvas.step, canvas.nyquist)
+        centre = int(np.floor(position))
+        phase = min(int((position - centre) * PHASES), PHASES - 1)
+        late = (position - centre) * PHASES - phase
+        share = multiplet_share(term.degree, m, rotation.trial[COS_INCLINATION])
+        begin = max(centre - reach, first)
+        size, to, at = u(max(min(centre + reach + 1, end) - begin, 0)), u(begin - first), u(begin - centre + reach)
+        # Linear in the width and in the position.
+        narrow, broad = power * share * (1 - wide), power * share * wide
+        a, b, c, d = f32(narrow * (1 - late)), f32(narrow * late), f32(broad * (1 - late)), f32(broad * late)
+        j, k, p, q = u(row), u(row + 1), u(phase), u(phase + 1)
+        for i in range(size):
+            lower = a * table[EVEN, j, p, at + i] + b * table[EVEN, j, q, at + i]
+            parts[out, to + i] += lower + c * table[EVEN, k, p, at + i] + d * table[EVEN, k, q, at + i]
+        if asymmetry != 0:  # a small term, for which the nearest entry serves
+            a, j, p = f32(power * share * asymmetry), u(row + (wide > 0.5)), u(phase + (late > 0.5))
+            for i in range(size):
+                parts[out, to + i] += a * table[ODD, j, p, at + i]
+
+
+@helper
+def add_part(bins: Array, parts: Array, term: Term, index: int, slot: int, sign: float) -> None:
+    """Add one slot's power to the trial model, or take it away."""
+    first, row, factor = u(term.first[slot]), u(2 * index + slot), f32(sign)
+    for i in range(u(max(term.end[slot] - term.first[slot], 0))):
+        bins[TRIAL, first + i] += factor * parts[row, i]
+
+
+@helper
+def copy_bins(bins: Array, source: int, target: int, first: int, end: int) -> None:
+    for i in range(u(first), u(end)):
+        bins[u(target), i] = bins[u(source), i]
+
+
+@helper
+def likelihood_ratio(bins: Array, first: int, end: int) -> float:
+    """ln L of the trial model less that of the accepted one, where they differ in these bins alone."""
+    change = f32(0)
+    for i in range(u(first), u(end)):
+        before, after = max(bins[MODEL, i], f32(1e-12)), max(bins[TRIAL, i], f32(1e-12))
+        inverse = f32(1) / (after * before)
+        change += bins[WEIGHT, i] * (log32(before * before * inverse) + bins[POWER, i] * (after - before) * inverse)
+    return float(change)
+
+
+@helper
+def settle(canvas: Canvas, begin: int, end: int, threshold: float) -> bool:
+    """Accept the trial values of `groups[begin:end]` if they raise ln L by more than `threshold`, or else undo them."""
+    terms, groups, bins = canvas.terms, canvas.groups, canvas.bins
+    is_accepted, first, last = threshold < np.inf, bins.shape[1], 0
+    if is_accepted:
+        for member in range(begin, end):
+            draw(canvas, groups[member])
+            term = terms[groups[member]]
+            first, last = min(first, term.first[0], term.first[1]), max(last, term.end[0], term.end[1])
+        copy_bins(bins, MODEL, TRIAL, first, last)
+        for member in range(begin, end):
+            term = terms[groups[member]]
+            add_part(bins, canvas.parts, term, groups[member], term.slot, -1.0)
+            add_part(bins, canvas.parts, term, groups[member], 1 - term.slot, 1.0)
+        is_accepted = likelihood_ratio(bins, first, last) > threshold
+    if is_accepted:
+        copy_bins(bins, TRIAL, MODEL, first, last)
+    for member in range(begin, end):
+        term = terms[groups[member]]
+        if is_accepted:
+            term.slot, term.present = 1 - term.slot, term.trial_present
+        term.trial_present = term.present
+        for k in range(SIZE):
+            term.value[k] = term.trial[k] = term.trial[k] if is_accepted else term.value[k]
+    return is_accepted
+
+
+@helper
+def redraw(canvas: Canvas) -> None:
+    """Every term afresh, which also clears the rounding that the running model gathers."""
+    bins = canvas.bins
+    for i in range(bins.shape[1]):
+        bins[TRIAL, i] = 0
+    for index in range(len(canvas.terms)):
+        draw(canvas, index)
+        term = canvas.terms[index]
+        term.slot = 1 - term.slot
+        add_part(bins, canvas.parts, term, index, term.slot, 1.0)
+    copy_bins(bins, TRIAL, MODEL, 0, bins.shape[1])

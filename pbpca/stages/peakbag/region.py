@@ -1,0 +1,89 @@
+"""The part of the spectrum that is fitted, in even bins, and the line profiles as those bins see them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pbpca.binning import Bins, average, even_edges
+from pbpca.identification import Identification
+from pbpca.kernels.profiles import Profiles, tabulate
+from pbpca.modes import ModeList
+from pbpca.records import Array, Spectrum
+
+DAY = 0.0864  # in 1/uHz
+BINS_PER_LINE, NARROW_PERCENTILE = 3, 10  # across the narrowest tenth of the modes
+MOST_BINS = 40_000
+MARGIN, WIDEST_LINE = 0.4, 0.6  # in dnu
+# A line's wings are followed for LONG_REACH dnu, or out to the second daily alias, if that takes under REACH_BINS.
+SHORT_REACH, LONG_REACH, SECOND_ALIAS, REACH_BINS = 0.7, 1.5, 25.0, 1000
+PLAIN_WINDOW_POINTS = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Region:
+    """Power is in units of `unit`, a typical background."""
+
+    spectrum: Spectrum
+    star: Identification
+    bins: Bins
+    background: Array
+    unit: float
+    step: float
+    profiles: Profiles
+
+    def seen_at(self, nu: Array) -> Array:
+        return np.minimum(nu, 2 * self.spectrum.nyquist - nu)
+
+    def gain(self, nu: Array) -> Array:
+        """From a mode's squared amplitude to its power in these units."""
+        return self.star.gain(self.spectrum, nu) / self.unit
+
+
+def cut_region(spectrum: Spectrum, star: Identification, modes: ModeList) -> Region:
+    seen_at = np.minimum(modes.nu, 2 * spectrum.nyquist - modes.nu)
+    low, high = seen_at.min() - MARGIN * star.dnu, seen_at.max() + MARGIN * star.dnu
+    width = max(np.percentile(modes.width, NARROW_PERCENTILE) / BINS_PER_LINE, (high - low) / MOST_BINS)
+    edges = even_edges(spectrum, low, high, max(width, 1.01 * spectrum.resolution))
+    bins, step = average(spectrum, edges), int(edges[1] - edges[0]) * spectrum.step
+    background = star.background(bins.nu)
+    unit = float(np.median(background))
+    lags, window = _window(spectrum, step)
+    reach = max(min(max(LONG_REACH * star.dnu, SECOND_ALIAS) / step, REACH_BINS), SHORT_REACH * star.dnu / step)
+    reach = int(min(reach, bins.nu.size)) + 8
+    widest = max(WIDEST_LINE * star.dnu / step, 1)
+    return Region(
+        spectrum=spectrum,
+        star=star,
+        bins=Bins(nu=bins.nu, power=bins.power / unit, weight=bins.weight),
+        background=background / unit,
+        unit=unit,
+        step=step,
+        profiles=tabulate(widest, reach, lags * step, window, asymmetric=bool(modes.asymmetry_sigma.any())),
+    )
+
+
+def _window(spectrum: Spectrum, step: float) -> tuple[Array, Array]:
+    """The sampling's autocorrelation, times that of the averaging into bins `step` wide, at lags in 1/uHz."""
+    lags, window = spectrum.window_lag * DAY, spectrum.window
+    if not window.size and spectrum.oversampling > 1:  # a periodogram, then, of a run with no known gaps
+        lags = np.linspace(0, 1 / spectrum.resolution, PLAIN_WINDOW_POINTS)
+        window = 1 - lags * spectrum.resolution
+    if step > 1.5 * spectrum.step:
+        window = window * np.sinc(lags * step) / np.sinc(lags * spectrum.step).clip(1e-3)
+    return lags, window
+
+
+def gap_factor(spectrum: Spectrum, width: Array) -> Array:
+    """The factor by which a frequency's error is smaller than weighting every bin by the duty cycle makes it.
+
+    That weight gives the autocovariance the noise that it has at lag 0. A frequency is measured at lags near the
+    mode's lifetime, where gaps have removed the same share of the noise's variance as of the signal. The estimate is
+    of first order, and is trusted down to half the variance.
+    """
+    if not spectrum.window.size:
+        return np.ones_like(width)
+    lag = np.linspace(0, 1 / spectrum.resolution, 2000, endpoint=False)[1:]
+    window = np.interp(lag, spectrum.window_lag * DAY, spectrum.window, right=0)
+    information = lag * window**2 * np.exp(-np.minimum(2 * np.pi * width[:, None] * (lag - lag[0]), 50)) + 1e-300
+    against_no_gaps = np.minimum(window / (1 - lag * spectrum.resolution), 1)
+    return np.sqrt(np.maximum(information @ against_no_gaps / information.sum(axis=1), 0.5))
