@@ -1,4 +1,4 @@
-"""A stand-in for MAST on the loopback interface, against which the real lightkurve and astroquery run.
+"""A stand-in for MAST on the loopback interface, against which the real astroquery runs.
 
 with MastStandIn() as mast:          # this process now talks to it
     mast.add("TIC 123", season=1)
@@ -67,7 +67,8 @@ def point_astroquery_at(url):
 
 class MastStandIn:
     """`faults["search"]` and `faults["download"]` list what goes wrong with the next requests, one entry each:
-    an HTTP status, "hang", "cut" (the connection drops), "short" (half a file, sent as if whole) or "html".
+    an HTTP status, "hang", "cut" (the connection drops), "short" (half a file, sent as if whole), "html" or,
+    for a search, "empty". A listed file that is not in `files` gives 404.
     `requests` records ("search", target name) and ("download", file name).
     """
 
@@ -108,7 +109,7 @@ class MastStandIn:
         shutil.copy(__file__, folder)
         return os.environ | {"PYTHONPATH": str(folder)}
 
-    def add(self, star, *, season, author=None, exptime=None, month=1, content=None, of=None):
+    def add(self, star, *, season, author=None, exptime=None, month=1, content=None, of=None, name=None):
         """Offer a light curve of `star`, and return its file name. It is white noise unless `content` gives its bytes.
 
         `of` puts another star's number in the file.
@@ -119,7 +120,7 @@ class MastStandIn:
         exptime = exptime or (120 if mission == "TESS" else 1800)
         target = {"KIC": f"kplr{number:0>9}", "EPIC": f"ktwo{number:0>9}", "TIC": number}[catalogue]
         obs_id = f"{author}-{target}-{exptime}-{'all' if author == 'Kepler' else season}"
-        name = f"{author.lower()}_{target}_s{season:04d}_{exptime}_{month}_lc.fits"
+        name = name or f"{author.lower()}_{target}_s{season:04d}_{exptime}_{month}_lc.fits"
         if author == "Kepler":  # one observation holds every quarter, which only the description gives
             name = f"{target}-2010{season:03d}{month:06d}_{'llc' if exptime > 100 else 'slc'}.fits"
         shared = {"obs_id": obs_id, "project": mission, "obs_collection": mission}
@@ -161,6 +162,8 @@ class _Handler(BaseHTTPRequestHandler):
         mast.requests.append(("search", filters.get("target_name", ["by position"])[0]))
         exact = {name: values for name, values in filters.items() if isinstance(values[0], str)}
         rows = [row for row in mast.observations if all(str(row[name]) in exact[name] for name in exact)]
+        if mast.faults["search"][:1] == ["empty"]:
+            rows = []
         return self.reply(_table(OBSERVATION, rows), "search")
 
     def do_GET(self):
@@ -170,7 +173,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send_error(404)
         name = parse_qs(url.query)["uri"][0].rpartition("/")[2]
         mast.requests.append(("download", name))
-        return self.reply(mast.files[name], "download")
+        return self.reply(mast.files[name], "download") if name in mast.files else self.send_error(404)
 
     def reply(self, body, kind=None):
         mast = self.server.standin

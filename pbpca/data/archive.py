@@ -10,19 +10,16 @@ import json
 import logging
 import re
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from pbpca.data.adapters import catalogue_numbers
 from pbpca.data.cadence import KNOWN_CADENCES, suits
-from pbpca.data.mast import ArchiveUnreachable, TransferFailed, download, retrying, search
+from pbpca.data.mast import ArchiveUnreachable, NotServed, TransferFailed, download, retrying, search
 from pbpca.data.products import Product, Star, archive_star, choose, expected_numax
 from pbpca.data.tables.reader import read_table
+from pbpca.files import content_hash, lock, write_atomically
 from pbpca.records import InputError, Target
 from pbpca.survey.data_settings import ARCHIVE_CHOICES, DataSettings
-
-__all__ = ["ArchiveUnreachable", "cached_files", "fetch", "is_intact"]
 
 log = logging.getLogger(__name__)
 
@@ -39,41 +36,33 @@ def cached_files(target: Target, settings: DataSettings) -> tuple[Path, ...] | N
 
 def fetch(target: Target, settings: DataSettings) -> tuple[Path, ...]:
     """Ask MAST what it has, download what the cache lacks or holds corrupt, and record the list."""
-    from filelock import FileLock
-
     star, manifest = archive_star(target, settings), _manifest(target, settings)
     try:
         manifest.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(manifest.with_name("lock"), mode=0o666):
+        with lock(manifest.with_name("lock"), waiting_for=f"fetching {star}", mode=0o666):
             for abandoned in manifest.parent.glob("*.part"):
                 abandoned.unlink()
-            offered = retrying(lambda: search(star, settings.archive_timeout), settings)
-            products = choose(offered, star, settings, target)
-            paths = tuple(_obtain(product, star, manifest.parent, settings) for product in products)
-            with _replacing(manifest) as partial:
-                partial.write_text(json.dumps({path.name: path.stat().st_size for path in paths}, indent=1))
+            paths = _obtain_all(search(star, settings), target, manifest.parent, settings)
+            write_atomically(
+                manifest, json.dumps({path.name: path.stat().st_size for path in paths}, indent=1).encode()
+            )
     except OSError as error:
         raise InputError(
             f"cannot write to the cache {manifest.parent} ({error.strerror or error}); set `cache:` to another folder"
-        ) from None
+        ) from error
     return paths
 
 
 def is_intact(path: Path) -> bool:
     """Whether a cached file is still what was downloaded and verified."""
     try:
-        return _digest_file(path).read_text(errors="replace") == _digest(path)
+        return _digest_file(path).read_text(errors="replace") == content_hash(path)
     except OSError:
         return False
 
 
 def _digest_file(path: Path) -> Path:
     return path.with_name(path.name + ".sha256")
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _manifest(target: Target, settings: DataSettings) -> Path:
@@ -87,14 +76,23 @@ def _manifest(target: Target, settings: DataSettings) -> Path:
     return folder / f"choice-{hashlib.sha256(choice.encode()).hexdigest()[:12]}.json"
 
 
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    partial = path.with_name(f"{uuid.uuid4().hex}.part")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def _obtain_all(offered: list[Product], target: Target, folder: Path, settings: DataSettings) -> tuple[Path, ...]:
+    """A file that MAST lists but does not serve gives way to the season's next best, if there is one."""
+    star = archive_star(target, settings)
+    chosen = choose(offered, star, settings, target)
+    paths: dict[Product, Path] = {}
+    while wanted := [product for product in chosen if product not in paths]:
+        try:
+            paths[wanted[0]] = _obtain(wanted[0], star, folder, settings)
+        except NotServed:
+            log.warning("%s: MAST lists %s but does not serve it, so it is left out", star, wanted[0].filename)
+            offered = [product for product in offered if product != wanted[0]]
+            try:
+                chosen = choose(offered, star, settings, target)
+            except InputError:
+                cause = f"MAST serves none of the files that it lists for {star} (HTTP 404)"
+                raise ArchiveUnreachable(f"archive unreachable: {cause}; run again later") from None
+    return tuple(paths[product] for product in chosen)
 
 
 def _obtain(product: Product, star: Star, folder: Path, settings: DataSettings) -> Path:
@@ -103,15 +101,18 @@ def _obtain(product: Product, star: Star, folder: Path, settings: DataSettings) 
         return path
     if path.exists():
         log.warning("replacing %s, which is corrupt", path)
+    partial = path.with_name(f"{uuid.uuid4().hex}.part")
 
     def attempt() -> None:
-        with _replacing(path) as partial:
-            download(product, partial, settings.archive_timeout)
-            _verify(partial, product, star)
-            with _replacing(_digest_file(path)) as digest:
-                digest.write_text(_digest(partial))
+        download(product, partial, settings.archive_timeout)
+        _verify(partial, product, star)
 
-    retrying(attempt, settings)
+    try:
+        retrying(attempt, settings)
+        write_atomically(_digest_file(path), str(content_hash(partial)).encode())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
     return path
 
 

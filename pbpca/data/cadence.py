@@ -18,6 +18,7 @@ K2_DATES = (2456680, 2458400)  # JD
 ZERO_POINTS = (0, 2400000, 2400000.5, 2450000, 2454833, 2457000)
 BLOCK = 100  # points; a cadence must last for a few of these to count as one
 RUN = 50  # points
+MUCH_LONGER = 4.0  # the ratio of days for which a cadence that only reaches numax is taken
 SHORTEST_SEARCH = 20.0  # days of data in which a blind search has a chance
 
 
@@ -29,6 +30,11 @@ def nyquist_of(cadence: float) -> float:
 def suits(cadence: float, numax: float) -> bool:
     """Whether the oscillations' envelope, of FWHM 0.66 numax^0.88 (Mosser et al. 2012), ends below Nyquist."""
     return numax + 0.8 * 0.66 * numax**0.88 < nyquist_of(cadence)
+
+
+def reaches(cadence: float, numax: float) -> bool:
+    """Whether the better half of the envelope lies below Nyquist. The rest is reflected, which the fit allows for."""
+    return numax < 0.95 * nyquist_of(cadence)
 
 
 def known_cadence(seconds: float, tolerance: float = 2e-3) -> float | None:
@@ -94,10 +100,11 @@ def bin_means(time: Array, flux: Array, width: float) -> tuple[Array, Array, Arr
     return np.add.reduceat(time, starts) / count, np.add.reduceat(flux, starts) / count, count
 
 
-def at_one_cadence(lightcurve: LightCurve, numax: float | None) -> tuple[LightCurve, float]:
+def at_one_cadence(lightcurve: LightCurve, numax: float | None, *, slowest: bool = False) -> tuple[LightCurve, float]:
     """The light curve at one of its cadences, and that cadence in seconds. Faster data are binned and slower dropped.
 
-    It is the slowest that suits numax, which keeps the most data. With no numax it is the fastest that has enough.
+    It is the slowest that suits numax, which keeps the most data, or one that only reaches numax but has far more.
+    With no numax it is the fastest that has enough, unless the slowest is asked for.
     Velocities are all kept, since an observer changes the exposure with the weather.
     """
     time, flux = lightcurve.time, lightcurve.flux
@@ -109,11 +116,13 @@ def at_one_cadence(lightcurve: LightCurve, numax: float | None) -> tuple[LightCu
     steps = np.diff(time)
     nearest = np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
     kind = np.searchsorted(np.sqrt(cadences[1:] * cadences[:-1]), nearest)
+    days = np.cumsum(np.bincount(kind, minlength=cadences.size) * cadences)
     if numax is None:
-        days = np.cumsum(np.bincount(kind, minlength=cadences.size) * cadences)
-        chosen = int(np.argmax(days >= min(SHORTEST_SEARCH, days[-1] / 20)))
+        chosen = cadences.size - 1 if slowest else int(np.argmax(days >= min(SHORTEST_SEARCH, days[-1] / 20)))
     else:
         chosen = max((i for i, cadence in enumerate(cadences) if suits(cadence * DAY, numax)), default=0)
+        longer = np.flatnonzero(days > MUCH_LONGER * days[chosen])
+        chosen = max((int(i) for i in longer if reaches(cadences[i] * DAY, numax)), default=chosen)
     cadence = typical_step(time[kind == chosen])
     times, fluxes = [time[kind == chosen]], [flux[kind == chosen]]
     for faster in range(chosen):

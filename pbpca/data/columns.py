@@ -114,7 +114,7 @@ def _is_ordered(values: Array) -> bool:
         return False
     with np.errstate(all="ignore"):
         steps = np.diff(values[:20_000].astype(float))
-    rising, falling = np.sum(steps > 0), np.sum(steps < 0)
+    rising, falling = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     return bool(abs(rising - falling) > 0.9 * (rising + falling) > 0.05 * steps.size)
 
 

@@ -72,7 +72,7 @@ def join(parts: Sequence[LightCurve]) -> LightCurve:
     if len({part.unit for part in parts}) > 1:
         raise InputError("some of its files hold velocities and some fluxes; fit them as two targets")
     scaled = [part for part in parts if SCALE_LOST not in part.remarks]
-    remarks = (f"a file is left out: {SCALE_LOST}",) if 0 < len(scaled) < len(parts) else ()
+    remarks: tuple[str, ...] = (f"a file is left out: {SCALE_LOST}",) if 0 < len(scaled) < len(parts) else ()
     timed = [(cadences_in(part.time)[0], part) for part in scaled or parts if part.time.size > 2]
     kept: list[LightCurve] = []
     for step, part in sorted(timed, key=lambda pair: round(np.log2(pair[0] * DAY) * 4)):
@@ -81,7 +81,7 @@ def join(parts: Sequence[LightCurve]) -> LightCurve:
             if other.time[0] - step < part.time[-1] and part.time[0] < other.time[-1] + step:
                 new &= _distance(part.time, other.time) > 0.75 * step
         if new.mean() < 0.5:
-            log.warning("the file that starts at %.3f d covers the same times as another, which is used", part.time[0])
+            log.info("the file that starts at %.3f d covers the same times as another, which is used", part.time[0])
         kept += [rows_of(part, new)] if new.any() else []
     have_errors = all(part.error.size for part in kept)
     joined = replace(

@@ -1,16 +1,16 @@
-"""The only network code: searches through lightkurve, and downloads, with time-outs and retries."""
+"""The only network code: searches through astroquery, and downloads, with time-outs and retries."""
 
 import logging
 import re
 import threading
 import time
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import urljoin
 
-from pbpca.data.products import Product, Star
+from pbpca.data.products import Product, Star, is_lightcurve
 from pbpca.data.tables.reader import MAX_BYTES
 from pbpca.records import InputError
 from pbpca.survey.data_settings import DataSettings
@@ -20,102 +20,128 @@ T = TypeVar("T")
 
 FIRST_PAUSE = 2.0  # s
 LONGEST_PAUSE = 60.0
-_one_search = threading.Lock()  # astroquery keeps a query's state on one shared object
+DOWNLOADS = "/api/v0.1/Download/file"
+TARGET_NAMES = {"KIC": "kplr{:09d}", "EPIC": "ktwo{:09d}", "TIC": "{:d}"}
 
 
 class ArchiveUnreachable(InputError):
     """MAST did not answer properly, so a later run tries again."""
 
 
+class NothingInArchive(InputError):
+    """MAST lists nothing. It does so during some faults too, so a later run asks again."""
+
+
 class TransferFailed(Exception):
     """One attempt that is worth repeating."""
 
 
-class _NoExactMatch(Exception):
-    pass
+class NotServed(Exception):
+    """MAST lists the file, but answers that it has none."""
 
 
 def retrying(attempt: Callable[[], T], settings: DataSettings) -> T:
-    failures = 0
-    while True:
+    import tenacity
+
+    try:
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(TransferFailed),
+            stop=tenacity.stop_after_attempt(settings.archive_retries + 1),
+            wait=tenacity.wait_exponential(FIRST_PAUSE, LONGEST_PAUSE),
+            before_sleep=tenacity.before_sleep_log(log, logging.INFO),
+            reraise=True,
+        )(attempt)
+    except TransferFailed as error:
+        raise ArchiveUnreachable(
+            f"archive unreachable: {error}; run again later, or run `pbpca fetch` where there is a network"
+        ) from None
+
+
+def search(star: Star, settings: DataSettings) -> list[Product]:
+    """Every light curve that MAST files under this very number. An empty answer is checked once."""
+    products = retrying(lambda: _search(star, settings.archive_timeout), settings)
+    if not products and settings.archive_retries:
+        time.sleep(FIRST_PAUSE)
+        products = retrying(lambda: _search(star, settings.archive_timeout), settings)
+    if not products:
+        raise NothingInArchive(
+            f"nothing in the archive: MAST has no {star.mission} light curve of {star}; check the ID"
+        )
+    return products
+
+
+def _search(star: Star, timeout: float) -> list[Product]:
+    from astroquery.mast import Observations
+
+    name = TARGET_NAMES[star.catalogue].format(star.number)
+    criteria = {"target_name": name, "project": star.mission, "dataproduct_type": ["cube", "timeseries"]}
+    observations, server = _rows(lambda: Observations.query_criteria_async(**criteria), timeout)
+    if not observations:
+        return []
+    try:
+        by_id = {row["obs_id"]: row for row in observations}
+        numbers = [str(row["obsid"]) for row in observations]
+        files, _ = _rows(lambda: Observations.get_product_list_async(numbers), timeout)
+        if not files:
+            raise TransferFailed("MAST lists observations without files")
+        wanted = (file for file in files if file["obs_id"] in by_id and is_lightcurve(str(file["productFilename"])))
+        return [_product(by_id[file["obs_id"]], file, urljoin(server, DOWNLOADS)) for file in wanted]
+    except (KeyError, TypeError, ValueError) as error:
+        raise TransferFailed(_cause(error, timeout)) from error
+
+
+def _rows(query: Callable[[], Any], timeout: float) -> tuple[list[dict[str, Any]], str]:
+    """The rows of MAST's answer, and its address. astroquery has no working time-out, so a thread does the waiting."""
+    from astroquery.exceptions import RemoteServiceError
+
+    answer: Future[Any] = Future()
+
+    def ask() -> None:
         try:
-            return attempt()
-        except TransferFailed as error:
-            if failures == settings.archive_retries:
-                raise ArchiveUnreachable(
-                    f"archive unreachable: {error}; run again later, or run `pbpca fetch` where there is a network"
-                ) from None
-            pause = min(FIRST_PAUSE * 2**failures, LONGEST_PAUSE)
-            log.info("%s; trying again in %g s", error, pause)
-            time.sleep(pause)
-            failures += 1
+            answer.set_result(query())
+        except Exception as error:
+            answer.set_exception(error)
 
-
-def search(star: Star, timeout: float) -> list[Product]:
-    """Every light curve that MAST files under this very number."""
-    with _one_search, warnings.catch_warnings(action="ignore"):
-        import lightkurve
-
-        try:
-            with _exact_and_timed(timeout):
-                # Past lightkurve's memory of earlier searches, which would hide a new sector.
-                table = lightkurve.search_lightcurve.__wrapped__(str(star), mission=star.mission).table
-        except _NoExactMatch:
-            return []
-        except Exception as error:  # an outage surfaces as anything from a time-out to a KeyError
-            raise TransferFailed(_cause(error, timeout)) from error
-    return [_product(row) for row in table]
+    threading.Thread(target=ask, daemon=True).start()
+    try:
+        responses = answer.result(timeout)
+        pages = [response.json() for response in responses]
+        if any(page["status"] != "COMPLETE" for page in pages):
+            raise RemoteServiceError(pages[-1].get("msg"))
+        return [row for page in pages for row in page["data"]], responses[0].url
+    except (OSError, ValueError, LookupError, RemoteServiceError) as error:  # those of requests are OSErrors
+        raise TransferFailed(_cause(error, timeout)) from error
 
 
 def download(product: Product, path: Path, timeout: float) -> None:
     """Written here, since astroquery's own has no time-out, keeps a cut file, and may go to S3 instead."""
     import requests
-    from astroquery.mast import Observations
 
-    url = Observations._portal_api_connection.MAST_DOWNLOAD_URL
     try:
-        with requests.get(url, {"uri": product.uri}, stream=True, timeout=timeout) as response, path.open("wb") as file:
+        with requests.get(product.server, {"uri": product.uri}, stream=True, timeout=timeout) as response:
+            if response.status_code in (404, 410):
+                raise NotServed
             response.raise_for_status()
-            for chunk in response.iter_content(1 << 16):
-                if file.write(chunk) and file.tell() > MAX_BYTES:
-                    raise InputError(f"MAST's file {product.filename} is over {MAX_BYTES >> 30} GB")
+            with path.open("wb") as file:
+                for chunk in response.iter_content(1 << 16):
+                    if file.write(chunk) and file.tell() > MAX_BYTES:
+                        raise InputError(f"MAST's file {product.filename} is over {MAX_BYTES >> 30} GB")
     except requests.RequestException as error:
         raise TransferFailed(f"{_cause(error, timeout)} for {product.filename}") from error
 
 
-@contextmanager
-def _exact_and_timed(timeout: float) -> Iterator[None]:
-    """Give astroquery a working time-out, and stop the cone search to which lightkurve turns after a miss."""
-    from unittest.mock import patch
-
-    from astroquery.mast import Observations
-
-    request, query = Observations._session.request, Observations.query_criteria
-
-    def timed_request(*args: Any, **options: Any) -> Any:
-        return request(*args, **options | {"timeout": timeout})
-
-    def exact_query(**criteria: Any) -> Any:
-        if "target_name" not in criteria:
-            raise _NoExactMatch
-        return query(**criteria)
-
-    with (
-        patch.object(Observations._session, "request", timed_request),
-        patch.object(Observations, "query_criteria", exact_query),
-        patch.object(Observations._portal_api_connection, "TIMEOUT", 5 * timeout),  # for a query that it polls
-    ):
-        yield
-
-
-def _product(row: Any) -> Product:
-    season = re.search(r"(?:Quarter|Campaign|Sector) (\d+)", str(row["mission"]))
+def _product(observation: dict[str, Any], file: dict[str, Any], server: str) -> Product:
+    author, season = str(observation["provenance_name"]), observation.get("sequence_number")
+    if author == "Kepler":  # one observation holds every quarter, which only the description gives
+        quarter = re.search(r"\bQ(\d+)", str(file.get("description")))
+        season = quarter and quarter[1]
     return Product(
-        filename=str(row["productFilename"]),
-        uri=str(row["dataURI"]),
-        author=str(row["author"]),
-        exptime=float(row["exptime"]),
-        season=int(season[1]) if season else None,
+        filename=str(file["productFilename"]),
+        uri=str(file["dataURI"]),
+        server=server,
+        author=author,
+        exptime=float(observation["t_exptime"] or 0),
+        season=None if season in (None, "") or author == "KEPSEISMIC" else int(season),  # whose files span them all
     )
 
 

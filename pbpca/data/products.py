@@ -1,18 +1,19 @@
-"""Which of a star's light curves at MAST to take: one author and one cadence."""
+"""Which of a star's light curves at MAST to take: the best of each quarter, campaign or sector."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pbpca.data.cadence import nyquist_of, suits
+from pbpca.data.cadence import reaches, suits
 from pbpca.records import InputError, Target
 from pbpca.survey.data_settings import DataSettings
+from pbpca.survey.ids import canonical_id, is_catalogue_number
 
 MISSIONS = {"KIC": "Kepler", "EPIC": "K2", "TIC": "TESS"}
 SEASONS = {"Kepler": "quarters", "K2": "campaigns", "TESS": "sectors"}
-# The authors that are taken unasked, and what a day of their data is worth beside the mission's own.
-AUTHORS = {"kepler": 1.0, "k2": 1.0, "spoc": 1.0, "tess-spoc": 0.9, "tasoc": 0.6, "qlp": 0.4}
+AUTHORS = ("kepler", "k2", "spoc", "tess-spoc", "tasoc", "qlp")  # those that are taken unasked, the best first
+# In order of choice, the forms in which one author offers a season: TASOC's corrections and KEPSEISMIC's filters.
+VERSIONS = ("cbv", "-55d", "-80d", "-20d", "")
 SOLAR_NUMAX, SOLAR_TEFF, SOLAR_LOGG = 3090.0, 5772.0, 4.438
 
 
@@ -31,21 +32,27 @@ class Star(NamedTuple):
 class Product(NamedTuple):
     filename: str
     uri: str
+    server: str  # the address that serves it
     author: str
     exptime: float  # s
     season: int | None  # the quarter, campaign or sector
 
 
+def is_lightcurve(filename: str) -> bool:
+    return filename.lower().endswith(("lc.fits", "cor-filt-inp.fits"))  # the second is KEPSEISMIC's
+
+
 def archive_star(target: Target, settings: DataSettings) -> Star:
     """Only catalogue numbers are looked up: a search by name or position can return a neighbour."""
     name = (target.archive_id or target.id).strip()
-    match = re.fullmatch(r"(KIC|EPIC|TIC)?[\s_-]*(\d{1,12})", name, re.IGNORECASE)
-    of_mission = next((catalogue for catalogue, mission in MISSIONS.items() if mission == settings.mission), None)
-    if not match or not (catalogue := match[1] or of_mission):
+    of_mission = next((catalogue for catalogue, mission in MISSIONS.items() if mission == settings.mission), "")
+    numbered = canonical_id(of_mission + name if name.isdecimal() else name)
+    if not is_catalogue_number(numbered):
         raise InputError(
             f"{name} has no file and is no KIC, EPIC or TIC number; give `lightcurve:`, `spectrum:` or `archive_id:`"
         )
-    star = Star(catalogue.upper(), int(match[2]))
+    catalogue, number = numbered.split()
+    star = Star(catalogue, int(number))
     if settings.mission not in (None, star.mission):
         raise InputError(f"{settings.mission} data are found by {of_mission} number, not {star}; give `archive_id:`")
     return star
@@ -64,37 +71,44 @@ def expected_numax(target: Target) -> float | None:
 
 
 def choose(products: Sequence[Product], star: Star, settings: DataSettings, target: Target) -> list[Product]:
-    """The author and cadence with the most data, among the cadences that suit the star if there are any."""
-    if not products:
-        raise InputError(f"nothing in the archive: MAST has no {star.mission} light curve of {star}; check the ID")
+    """Of each season, the best author's slowest cadence that suits the star; else one that may yet be of use."""
     seasons = getattr(settings, SEASONS[star.mission])
-    authors = {settings.author.lower(): 1.0} if settings.author else AUTHORS
-    groups: dict[tuple[str, float], list[Product]] = defaultdict(list)
-    for product in sorted(set(products), key=lambda product: (product.season or 0, product.filename)):
-        # MAST lists Kepler's 58.8 and 1765 s as 60 and 1800.
-        right_cadence = not settings.exptime or abs(product.exptime / settings.exptime - 1) < 0.05
-        if product.author.lower() in authors and right_cadence and (not seasons or product.season in seasons):
-            groups[product.author.lower(), product.exptime].append(product)
-    if not groups:
+    authors = (settings.author.lower(),) if settings.author else AUTHORS
+    allowed = [
+        product
+        for product in sorted(set(products), key=lambda product: (product.season or 0, product.filename))
+        if product.author.lower() in authors
+        and product.exptime > 0
+        and abs(product.exptime / (settings.exptime or product.exptime) - 1) < 0.05  # MAST lists 1765 s as 1800
+        and (not seasons or product.season in seasons)
+    ]
+    if not allowed:
         offers = ", ".join(sorted({f"{product.author} at {product.exptime:g} s" for product in products}))
         raise InputError(
             f"nothing in the archive matches `author`, `exptime` and `{SEASONS[star.mission]}` for {star}; "
             f"MAST has {offers}"
         )
-    numax = expected_numax(target)
+    numax, fastest = expected_numax(target), min(product.exptime for product in allowed)
 
-    def merit(group: tuple[str, float]) -> tuple[float, ...]:
-        author, exptime = group
-        amount = authors[author] * len({product.season for product in groups[group]})
-        # A star of unknown numax may be a dwarf.
-        if suits(exptime, numax or SOLAR_NUMAX - 200):
-            return 1, amount, exptime
-        return (0, nyquist_of(exptime), amount) if numax else (0, amount, nyquist_of(exptime))
+    def rank(product: Product) -> tuple[float, ...]:
+        version = next(i for i, mark in enumerate(VERSIONS) if mark in product.filename)
+        return authors.index(product.author.lower()), -product.exptime, version
 
-    return _one_per_season(groups[max(groups, key=merit)])
-
-
-def _one_per_season(products: list[Product]) -> list[Product]:
-    """TASOC offers each sector corrected in two ways; the basis-vector one is taken where it exists."""
-    corrected = {product.season for product in products if "cbv" in product.filename}
-    return [product for product in products if "cbv" in product.filename or product.season not in corrected]
+    # A star of unknown numax may be a dwarf, or a giant for which every cadence will do.
+    suitable: dict[int | None, list[Product]] = defaultdict(list)
+    slower: dict[int | None, list[Product]] = defaultdict(list)
+    for product in allowed:
+        if suits(product.exptime, numax or SOLAR_NUMAX - 200) or product.exptime == fastest:
+            suitable[product.season].append(product)
+        elif numax is None or reaches(product.exptime, numax):
+            slower[product.season].append(product)
+    # Kepler's short cadence comes by the month, so it need not cover its quarter.
+    offers_by_season = [
+        *suitable.values(),
+        *(slower[s] for s in slower if s not in suitable or star.mission == "Kepler"),
+    ]
+    chosen = set()
+    for offered in offers_by_season:
+        best = min(map(rank, offered))
+        chosen |= {product for product in offered if rank(product) == best}
+    return [product for product in allowed if product in chosen]

@@ -1,6 +1,7 @@
 """The `spectrum` stage: from a light curve, or a spectrum as read, to the spectrum that is fitted."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -67,6 +68,15 @@ def prepare_spectrum(data: LightCurve | Spectrum, settings: DataSettings, *, num
     uncorrected = not spectrum.exposure and spectrum.unit in (PPM_DENSITY, VELOCITY_DENSITY)
     remarks = (*spectrum.remarks, UNKNOWN_EXPOSURE) if uncorrected else spectrum.remarks
     return replace(spectrum, weight=weight, remarks=tuple(dict.fromkeys(remarks)))
+
+
+def blind_spectra(lightcurve: LightCurve, settings: DataSettings) -> Iterator[Spectrum]:
+    """Where to search for numax: in the fastest cadence and then, if others hold more data, in the slowest."""
+    yield (fast := prepare_spectrum(lightcurve, settings, numax=None))
+    if len(cadences_in(lightcurve.time)) > 1:
+        slow, cadence = at_one_cadence(lightcurve, None, slowest=True)
+        if slow.time.size * cadence / DAY > 1.5 * fast.baseline * fast.duty_cycle:
+            yield prepare_spectrum(slow, settings, numax=None)
 
 
 def refiltered(blind: Spectrum, lightcurve: LightCurve, settings: DataSettings, *, numax: float) -> Spectrum:

@@ -7,10 +7,11 @@ import pytest
 
 from pbpca.data import mast as network
 from pbpca.data.archive import fetch
-from pbpca.data.load import ArchiveUnreachable, input_files, read_target
+from pbpca.data.load import ArchiveUnreachable, NothingInArchive, input_files, read_target
+from pbpca.data.spectrum import prepare_spectrum
 from pbpca.records import InputError, Measured, Target
 from pbpca.survey.data_settings import DataSettings
-from tests.mast_standin import MastStandIn
+from tests.mast_standin import MastStandIn, mission_fits
 
 STAR = Target(id="TIC 123")
 
@@ -53,26 +54,68 @@ def test_a_second_fetch_downloads_only_the_new_sector(mast, settings):
 
 
 @pytest.mark.parametrize(
-    ("known", "given", "author", "exptime", "count"),
+    ("known", "given", "taken"),
     [
-        ({"numax": Measured(100)}, {}, "tess-spoc", 1800, 5),
-        ({"logg": Measured(2.4)}, {}, "tess-spoc", 1800, 5),
-        ({"numax": Measured(260)}, {}, "spoc", 120, 2),
-        ({"numax": Measured(4000)}, {}, "spoc", 20, 1),
-        ({}, {}, "spoc", 120, 2),
-        ({}, {"author": "qlp"}, "qlp", 1800, 5),
-        ({}, {"exptime": 20}, "spoc", 20, 1),
-        ({"numax": Measured(100)}, {"sectors": [4, 5]}, "tess-spoc", 1800, 2),
+        ({"numax": Measured(100)}, {}, "spoc:120 spoc:120 tess-spoc:1800 tess-spoc:1800 qlp:1800"),
+        ({"logg": Measured(2.4)}, {}, "spoc:120 spoc:120 tess-spoc:1800 tess-spoc:1800 qlp:1800"),
+        ({}, {}, "spoc:120 spoc:120 tess-spoc:1800 tess-spoc:1800 qlp:1800"),
+        ({"numax": Measured(400)}, {}, "spoc:120 spoc:120"),
+        ({"numax": Measured(4000)}, {}, "spoc:20"),
+        ({}, {"author": "qlp"}, "qlp:1800 " * 5),
+        ({}, {"exptime": 20}, "spoc:20"),
+        ({"numax": Measured(100)}, {"sectors": [4, 5]}, "tess-spoc:1800 qlp:1800"),
     ],
 )
-def test_one_author_and_one_cadence_are_taken(mast, settings, known, given, author, exptime, count):
-    offers = [("SPOC", 120, 2), ("SPOC", 20, 1), ("TESS-SPOC", 1800, 5), ("QLP", 1800, 5), ("CDIPS", 1800, 9)]
+def test_each_sector_gives_its_best_light_curve(mast, settings, known, given, taken):
+    offers = [("SPOC", 120, 2), ("SPOC", 20, 1), ("TESS-SPOC", 1800, 4), ("QLP", 1800, 5), ("CDIPS", 1800, 9)]
     for by, cadence, sectors in offers:
         for sector in range(1, sectors + 1):
             mast.add("TIC 123", season=sector, author=by, exptime=cadence)
-    fetched = names(fetch(Target(id="TIC 123", **known), settings(**given)))
-    assert len(fetched) == count
-    assert all(name.startswith(author) and f"_{exptime}_" in name for name in fetched)
+    fetched = [name.split("_") for name in names(fetch(Target(id="TIC 123", **known), settings(**given)))]
+    assert [f"{parts[0]}:{parts[3]}" for parts in fetched] == taken.split()
+
+
+def test_thirteen_sectors_at_three_cadences_are_all_fitted(mast, settings):
+    for sector, cadence in enumerate([1800] * 5 + [600] * 4 + [200] * 4, 1):
+        time = 27.0 * sector + np.arange(0, 9, cadence / 86400)
+        content = mission_fits("TIC 123", time, np.random.default_rng(sector).normal(1e5, 20, time.size))
+        mast.add("TIC 123", season=sector, author="TESS-SPOC", exptime=cadence, content=content)
+    spectrum = prepare_spectrum(
+        read_target(Target(id="TIC 123", numax=Measured(100)), settings()), settings(), numax=100
+    )
+    assert (spectrum.exposure, spectrum.baseline * spectrum.duty_cycle) == (1800, pytest.approx(13 * 9, rel=0.01))
+
+
+@pytest.mark.parametrize("numax", [None, 100, 260])
+def test_one_short_month_does_not_hide_a_giants_long_quarters(mast, settings, numax):
+    long = [mast.add("KIC 77", season=quarter) for quarter in range(18)]
+    mast.add("KIC 77", season=2, exptime=60)
+    assert set(long) <= set(names(fetch(Target(id="KIC 77", numax=numax and Measured(numax)), settings())))
+
+
+def test_kepseismic_gives_one_of_its_filters_and_no_spectrum(mast, settings):
+    stem = "hlsp_kepseismic_kepler_phot_kplr000000077-{}d_kepler_v1_cor-{}.fits"
+    for days in (20, 55, 80):
+        for kind in ("filt-inp", "psd"):
+            mast.add("KIC 77", season=17, author="KEPSEISMIC", name=stem.format(days, kind))
+    assert names(fetch(Target(id="KIC 77"), settings(author="kepseismic"))) == [stem.format(55, "filt-inp")]
+
+
+def test_a_listed_file_that_gives_404_yields_to_the_next_best(mast, settings):
+    first, lost, alone = (mast.add("TIC 123", season=sector) for sector in (1, 2, 3))
+    spare = mast.add("TIC 123", season=2, author="QLP", exptime=200)
+    del mast.files[lost], mast.files[alone]
+    assert names(fetch(STAR, settings())) == [first, spare]
+    assert mast.downloads().count(lost) == 1
+    mast.files.clear()
+    with pytest.raises(ArchiveUnreachable, match="serves none"):
+        fetch(STAR, settings(sectors=3))
+
+
+def test_an_outages_empty_answer_is_asked_again(mast, settings):
+    name = mast.add("TIC 123", season=1)
+    mast.faults["search"] = ["empty"]
+    assert names(fetch(STAR, settings())) == [name]
 
 
 def test_kepler_quarters_keep_every_month_of_short_cadence(mast, settings):
@@ -88,9 +131,10 @@ def test_kepler_quarters_keep_every_month_of_short_cadence(mast, settings):
 
 
 def test_k2_campaigns(mast, settings):
-    offered = [mast.add("EPIC 201000001", season=campaign) for campaign in (4, 5)]
+    offered = [mast.add("EPIC 201000001", season=campaign) for campaign in (0, 5)]
     target = Target(id="201000001")
     assert names(fetch(target, settings(mission="k2", campaigns=5))) == offered[1:]
+    assert names(fetch(target, settings(mission="k2", campaigns=[0]))) == offered[:1]
     assert read_target(target, settings(mission="K2", campaigns=5)).mission == "K2"
 
 
@@ -103,10 +147,10 @@ def test_another_stars_file_never_enters_the_cache(mast, settings):
 
 def test_no_result_is_not_an_outage_and_starts_no_cone_search(mast, settings):
     mast.add("TIC 124", season=1)
-    with pytest.raises(InputError, match="nothing in the archive") as caught:
+    with pytest.raises(NothingInArchive, match="nothing in the archive") as caught:
         fetch(Target(id="TIC 000123"), settings())
     assert not isinstance(caught.value, ArchiveUnreachable)
-    assert mast.requests == [("search", "123")]
+    assert mast.requests == [("search", "123")] * 2
 
 
 def test_settings_that_match_nothing_say_what_there_is(mast, settings):

@@ -31,7 +31,7 @@ def read_numbers(stream: IO[str]) -> list[Column]:
     cells = (_split(line.partition("#")[0], delimiter) if _rows([line]) else [] for line in head)
     start = next(number for number, row in enumerate(cells, 1) if row == rows[-1] or numbers.is_row(row)) - 1
     # A heading may be commented, and spaced out above another delimiter. The nearest that is not a remark comes first.
-    above = sorted(head[:start][::-1], key=lambda line: not _rows([line]))
+    above = [*reversed(_rows(head[:start])), *reversed(head[:start])]
     headers = [_headings(line, each) for line in above for each in (delimiter, *DELIMITERS)]
     for lines in chain([[""] * start + first[start:]], blocks):
         if rows_here := _rows(lines):
