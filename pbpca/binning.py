@@ -1,10 +1,10 @@
 """Averaging a spectrum into fewer bins. The mean of w exponential draws has a Gamma likelihood of shape w."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pbpca.records import Array, Spectrum
+from pbpca.records import Array, Number, Spectrum
 
 SPIKE_RATIO = 25.0  # noise alone exceeds the local level by this much in about one bin of a million
 SPIKE_BINS = 16  # fewer bins cannot tell a spike from the level
@@ -59,6 +59,26 @@ def log_edges(spectrum: Spectrum, first: int, last: int, ratio: float = 0.03) ->
     low, high = max(spectrum.frequency[first], spectrum.step), spectrum.frequency[last - 1]
     inner = np.searchsorted(spectrum.frequency, np.geomspace(low, high, int(np.log(high / low) / ratio) + 2)[1:-1])
     return np.unique(np.r_[first, inner, last])
+
+
+def with_misfit(bins: Bins, scatter: float) -> Bins:
+    """Bins whose limit spectrum itself scatters about any smooth model: 1 / weight gains scatter^2."""
+    return replace(bins, weight=bins.weight / (1 + bins.weight * scatter**2))
+
+
+def grouped(bins: Bins, size: int) -> Bins:
+    """The means of each `size` consecutive bins, whose number is a multiple of it."""
+    weight = bins.weight.reshape(-1, size) + 1e-30
+    return Bins(
+        nu=bins.nu.reshape(-1, size).mean(axis=1),
+        power=np.average(bins.power.reshape(-1, size), axis=1, weights=weight),
+        weight=weight.sum(axis=1),
+    )
+
+
+def folded(nu: Number, nyquist: float) -> Array:
+    """Where a signal appears, once sampled."""
+    return np.minimum(nu, 2 * nyquist - nu)
 
 
 def joined(*parts: Bins) -> Bins:

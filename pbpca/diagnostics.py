@@ -9,6 +9,27 @@ from typing import NamedTuple
 class Diagnostics:
     """Each stage fills its own, and leaves the rest NaN."""
 
+    # identify
+    ln_odds_dnu: float = math.nan  # of this dnu, against any other and against no comb
+    ln_odds_ridge: float = math.nan  # of these radial modes, likewise
+    dispersion: float = math.nan  # the factor by which the spectrum's variance about the comb exceeds that of noise
+    irregularity: float = math.nan  # the rms shift of the l=0,2 modes from the smooth pattern, in its usual sigma
+    evidence_mismatch: float = math.nan  # between the sampler's ln Z and Laplace's
+    effective_samples: float = math.nan
+    prior_distance: float = math.nan  # of the pattern from that of like stars, in sigma
+    numax_tension: float = math.nan  # with the given value, in sigma
+    dnu_tension: float = math.nan
+    numax_over_nyquist: float = math.nan
+    ln_odds_not_mirrored: float = math.nan  # against the reflection of a star above Nyquist
+    ln_odds_second_star: float = math.nan  # of a comb at another numax
+    second_comb: float = math.nan  # at another dnu within the envelope, in sigma
+    numax: float = math.nan
+    ln_contrast: float = math.nan  # the modes' power over the granulation, against that of like stars
+    ln_envelope: float = math.nan  # the envelope's width, likewise
+    ln_between_pairs: float = math.nan  # the l=1 ridge's power times its width
+    duty_cycle: float = math.nan
+    sidelobe: float = math.nan
+
     # peakbag
     rhat: float = math.nan  # the largest of any reported quantity
     misfit: float = math.nan  # the rms of the residuals, in sigma
@@ -16,7 +37,7 @@ class Diagnostics:
     radial_share: float = math.nan  # the most that the central radial modes can hold of the oscillations' power
 
     def known(self) -> dict[str, float]:
-        return {name: value for name, value in vars(self).items() if not math.isnan(value)}
+        return {name: float(value) for name, value in vars(self).items() if not math.isnan(value)}
 
 
 class Finding(NamedTuple):
@@ -29,4 +50,5 @@ class Finding(NamedTuple):
     remedy: str
 
     def __str__(self) -> str:
-        return f"{self.flag}: {self.cause} is {self.value:.3g}, beyond {self.threshold:.3g}"
+        side = "above" if self.value > self.threshold else "below"
+        return f"{self.flag}: {self.cause} is {self.value:.4g}, {side} {self.threshold:.4g}"

@@ -20,11 +20,20 @@ class Lines:
 
     nu: Array = field(default_factory=_none)
     reach: Array = field(default_factory=_none)
-    power: Array = field(default_factory=_none)  # over the background, summed over the line
+    power: Array = field(default_factory=_none)  # in the spectrum's unit, times uHz
     kind: Array = field(default_factory=lambda: np.empty(0, str))
 
     def __len__(self) -> int:
         return self.nu.size
+
+    def __getitem__(self, rows: Array) -> "Lines":
+        return Lines(**{name: values[rows] for name, values in vars(self).items()})
+
+    def __add__(self, other: "Lines") -> "Lines":
+        return Lines(**{name: np.append(values, vars(other)[name]) for name, values in vars(self).items()})
+
+    def covers(self, nu: Array) -> Array:
+        return np.any(abs(nu[:, None] - self.nu) < self.reach, axis=1)
 
     def removed_from(self, spectrum: Spectrum) -> Spectrum:
         """The spectrum with the lines' bins at weight 0."""
@@ -49,8 +58,13 @@ class Identification:
     epsilon: float = np.nan
     alpha: float = np.nan
     d02: float = np.nan
+    d03: float = np.nan  # below the midpoint of two radial modes
+    numax_err: float = np.nan
+    epsilon_err: float = np.nan
+    mode_width_err: float = np.nan
+    asymmetry: float = 0.0
     teff: float = np.nan  # the given one, or else the prior's
-    # n, nu, nu_err, width and amplitude of consecutive orders across the envelope, whether each is seen or not.
+    # n, nu, nu_err, width and amplitude of consecutive orders: as measured or, where unseen, as the pattern has them.
     radial: ModeTable = field(default_factory=ModeTable.of)
     rival: Array = field(default_factory=_none)  # the radial frequencies of the next likeliest identification
     dipole_offset: float = np.nan  # of the l=1 ridge above l=0, in dnu

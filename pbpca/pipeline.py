@@ -15,7 +15,7 @@ from pbpca.survey.settings import Settings
 # Where each stage's code starts. Its method is all that those modules import from the parts that compute.
 STAGE_MODULES = {
     "spectrum": ["data.load", "data.spectrum", "stages.identify.search"],
-    "identify": ["stages.identify.stage"],
+    "identify": ["stages.identify.stage", "quality.verdict"],
     "dipoles": ["stages.dipoles"],
     "peakbag": ["stages.peakbag", "patterns.user_list"],
 }
@@ -23,6 +23,7 @@ BOOKKEEPING = ("survey", "records", "results")
 
 # A giant in fast cadence has mostly white noise above it, which would swell its file and which no fit uses.
 LARGE_SPECTRUM, KEPT_RANGE = 130_000, 7.0  # in bins, and in numax
+LEAST_KEPT = 300.0  # uHz
 
 
 @cache
@@ -49,33 +50,48 @@ def prepare(target: Target, settings: Settings, data: LightCurve | Spectrum) -> 
     from pbpca.data.spectrum import binned_for_plots, prepare_spectrum
 
     start = time.process_time()
-    numax = target.numax.value if target.numax else None
-    spectrum = prepare_spectrum(data, settings, numax=numax)
-    if isinstance(data, LightCurve) and (numax is None or spectrum.frequency.size > LARGE_SPECTRUM):
-        from pbpca.stages.identify.search import search_numax
-
-        found = search_numax(spectrum, target)
-        if found and numax is None:
-            # The lowest candidate sets the filter, so that it takes no power from any of them.
-            filtered = prepare_spectrum(data, settings, numax=min(candidate.numax for candidate in found))
-            if filtered.nyquist >= min(spectrum.nyquist, 2 * found[0].numax):
-                spectrum = filtered
-        likely = [candidate.numax for candidate in found if candidate.is_clear] + ([numax] if numax else [])
-        if likely and spectrum.frequency.size > LARGE_SPECTRUM:
-            spectrum = _up_to(spectrum, max(KEPT_RANGE * max(likely), 300))
-    lightcurve = binned_for_plots(data) if isinstance(data, LightCurve) else None
+    if isinstance(data, LightCurve):
+        spectrum, lightcurve = _spectrum_of(data, target, settings), binned_for_plots(data)
+    else:
+        spectrum, lightcurve = prepare_spectrum(data, settings, numax=None), None
     cpu_s = {"spectrum": time.process_time() - start}
     return StarResult(target=target, spectrum=spectrum, lightcurve=lightcurve, cpu_s=cpu_s)
 
 
+def _spectrum_of(lightcurve: LightCurve, target: Target, settings: Settings) -> Spectrum:
+    """With the cadence and the filter that suit the given numax or, failing that, one that is plain to see."""
+    from pbpca.data.spectrum import blind_spectra, prepare_spectrum, refiltered
+    from pbpca.stages.identify.search import clear_numax
+
+    if target.numax:
+        spectrum = prepare_spectrum(lightcurve, settings, numax=target.numax.value)
+        likely = [
+            target.numax.value,
+            *(clear_numax(spectrum, target) if spectrum.frequency.size > LARGE_SPECTRUM else []),
+        ]
+    else:
+        searched = []
+        for spectrum in blind_spectra(lightcurve, settings):
+            searched.append(spectrum)
+            if likely := clear_numax(spectrum, target):
+                break
+        spectrum = refiltered(spectrum, lightcurve, settings, numax=likely[0]) if likely else searched[0]
+    if likely and spectrum.frequency.size > LARGE_SPECTRUM:
+        return _up_to(spectrum, max(KEPT_RANGE * max(likely), LEAST_KEPT))
+    return spectrum
+
+
 def run_stage(stage: str, result: StarResult, settings: Settings) -> StarResult:
     """Add one fitting stage to a result that holds the stages before it."""
-    if stage != "identify" and result.status != "ok":
+    if stage != "identify" and not (result.identify and len(result.identify.modes)):
         return result
     from pbpca.kernels.jit import with_kernels
+    from pbpca.quality.verdict import judged
 
     start = time.process_time()
     result = with_kernels(method_digests()[stage], partial(_with_stage, stage, result, settings))
+    if fit := getattr(result, stage):
+        result = replace(result, **{stage: judged(fit)})  # type: ignore[arg-type]
     return replace(result, cpu_s={**result.cpu_s, stage: time.process_time() - start})
 
 

@@ -1,15 +1,16 @@
 """The one wrapper around dynesty. It takes any compiled posterior, as a specialisation of `model.walk.walk`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from dynesty import NestedSampler
 from dynesty.internal_samplers import InternalSampler, SamplerReturn
 from dynesty.utils import resample_equal
-from scipy.special import expit
+from scipy.special import expit, logit
 
+from pbpca.inference.laplace import Peak, inside
 from pbpca.kernels.walk import Guide, Moves
 from pbpca.records import Array
 
@@ -18,6 +19,8 @@ Walker = Callable[[Any, Guide, Array, Array, float, Moves, np.random.Generator],
 
 BATCH = 12  # walks for each call from Python; dynesty drops the few that the rising contour overtakes
 MAX_ITERATIONS_PER_LIVE_POINT = 150
+MAX_CALLS_PER_LIVE_POINT = 300
+REFERENCE_SCALE = 0.7  # of a logistic distribution, in sigma: a quarter wider than the peak, with heavier tails
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +72,54 @@ def _never_called(point: Array) -> Array:
     raise AssertionError("every point comes from the compiled walk")
 
 
+def sample_subspace(
+    log_posterior: Callable[[Array], float],
+    peak: Peak,
+    directions: Array,
+    bounds: Array,
+    *,
+    live_points: int,
+    dlogz: float,
+    rng: np.random.Generator,
+) -> NestedRun:
+    """Nested sampling of the few combinations `directions @ x`, with all others integrated out by Laplace's method.
+
+    Those others follow their conditional mean. dynesty's prior is a reference distribution about the peak, and its
+    likelihood is the posterior over that, which leaves the evidence and the posterior as they are.
+    """
+    variances, vectors = np.linalg.eigh(directions @ peak.covariance @ directions.T)
+    kept = variances > 1e-12 * variances.max()
+    whitened = (vectors[:, kept] / np.sqrt(variances[kept])).T @ directions
+    axes, size = peak.covariance @ whitened.T, int(kept.sum())
+    ln_volume = (peak.x.size - size) / 2 * np.log(2 * np.pi) - np.linalg.slogdet(peak.curvature)[1] / 2
+    ln_volume += size * np.log(REFERENCE_SCALE)
+
+    def log_ratio(unit: Array) -> float:
+        x = (peak.x + axes @ (REFERENCE_SCALE * logit(unit))).clip(-bounds, bounds)
+        return max(log_posterior(x) + ln_volume - np.log((unit * (1 - unit)).prod()), -1e300)
+
+    sampler = NestedSampler(log_ratio, np.asarray, size, live_points, "single", "unif", bootstrap=0, rstate=rng)
+    limit = MAX_CALLS_PER_LIVE_POINT * live_points
+    sampler.run_nested(dlogz=dlogz, maxcall=limit, print_progress=False, save_bounds=False)
+    run = _summary(sampler, rng, finished=sampler.ncall < limit)
+    sampled = REFERENCE_SCALE * logit(run.samples)
+    others = np.linalg.solve(np.linalg.cholesky(peak.curvature).T, rng.standard_normal((peak.x.size, len(sampled)))).T
+    return replace(run, samples=inside(peak.x + others + (sampled - others @ whitened.T) @ axes.T, bounds))
+
+
+def _summary(sampler: Any, rng: np.random.Generator, *, finished: bool) -> NestedRun:
+    results = sampler.results
+    weights = results.importance_weights()
+    return NestedRun(
+        samples=resample_equal(results.samples, weights, rstate=rng),
+        ln_z=float(results.logz[-1]),
+        ln_z_err=float(results.logzerr[-1]),
+        calls=int(sampler.ncall),
+        effective_samples=float(1 / (weights @ weights)),
+        finished=finished,
+    )
+
+
 def sample_nested(
     walker: Walker, data: Any, guide: Guide, *, live_points: int, dlogz: float, steps: int, rng: np.random.Generator
 ) -> NestedRun:
@@ -96,18 +147,6 @@ def sample_nested(
     sampler.update_bound_if_needed(-np.inf, force=True)  # skip dynesty's opening phase, which runs in Python
     limit = MAX_ITERATIONS_PER_LIVE_POINT * live_points
     sampler.run_nested(dlogz=dlogz, maxiter=limit, print_progress=False, save_bounds=False)
-    results = sampler.results
-    weights = results.importance_weights()
-    chosen = resample_equal(results.samples, weights, rstate=rng)
-    blobs = np.minimum(np.searchsorted(guide.cumulative, chosen[:, -1]), guide.cumulative.size - 1)
-    samples = guide.centres[blobs]
-    for blob, axes in enumerate(guide.axes):
-        samples[blobs == blob] += chosen[blobs == blob, :-1] @ axes.T
-    return NestedRun(
-        samples=samples,
-        ln_z=float(results.logz[-1]),
-        ln_z_err=float(results.logzerr[-1]),
-        calls=int(sampler.ncall) + live_points,
-        effective_samples=float(1 / (weights @ weights)),
-        finished=results.niter < limit,
-    )
+    run = _summary(sampler, rng, finished=sampler.it < limit)
+    blobs = np.minimum(np.searchsorted(guide.cumulative, run.samples[:, -1]), guide.cumulative.size - 1)
+    return replace(run, samples=guide.centres[blobs] + np.einsum("sij,sj->si", guide.axes[blobs], run.samples[:, :-1]))

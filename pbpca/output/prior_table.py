@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from pbpca.files import atomic_file
+from pbpca.parameters import LINEAR
 from pbpca.prior.neighbours import find_neighbours, own_rows, usable_colour
 from pbpca.prior.pca import principal_components
 from pbpca.prior.predict import expected_numax
 from pbpca.prior.table import TABLE_PARAMETERS, PriorTable, write_table
 from pbpca.records import PPM_DENSITY, Array, Target
 from pbpca.results import StarResult
-from pbpca.survey.fit_settings import LINEAR_PARAMETERS, IdentifySettings
+from pbpca.survey.fit_settings import IdentifySettings
 
 LISTED = {"numax": ".1f", "dnu": ".3f", "epsilon": ".3f", "d02": ".3f", "teff": ".0f", "bp_rp": ".2f"}
 
@@ -70,7 +71,7 @@ def grow_table(base: PriorTable, results: Iterable[StarResult]) -> Grown:
 def _table_row(result: StarResult) -> Array:
     assert result.identify
     medians = {name: np.median(result.identify.posterior[name]) for name in TABLE_PARAMETERS}
-    return np.array([value if name in LINEAR_PARAMETERS else np.log10(value) for name, value in medians.items()])
+    return np.array([value if name in LINEAR else np.log10(value) for name, value in medians.items()])
 
 
 def save_table(table: PriorTable, path: Path) -> None:
@@ -87,7 +88,7 @@ def describe_prior(target: Target, table: PriorTable, settings: IdentifySettings
     near = find_neighbours(table, target, numax, settings.neighbours)
     components = principal_components(near.values if settings.model == "paper" else near.moved)
     own = "; its own row is left out" if own_rows(target, table).any() else ""
-    columns = {name: table[name] if name in LINEAR_PARAMETERS else 10 ** table[name] for name in LISTED}
+    columns = {name: table[name] if name in LINEAR else 10 ** table[name] for name in LISTED}
     spread = columns["numax"][near.rows]
     width = max([len("neighbour"), *map(len, table.ids[near.rows[:listed]])])
     lines = [

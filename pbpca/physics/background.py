@@ -10,6 +10,12 @@ def harvey(nu: Number, power: Number, knee: Number, exponent: Number) -> Array:
     return power / knee / (1 + (np.asarray(nu) / knee) ** exponent)
 
 
-def gaussian_envelope(nu: Number, numax: Number, sigma: Number) -> Array:
-    """exp(-(nu - numax)^2 / 2 sigma^2): the shape of Eq. 5."""
-    return np.exp(-0.5 * ((np.asarray(nu) - numax) / sigma) ** 2)
+def envelope(nu: Number, numax: Number, sigma: Number, tail: Number = 0.0, skew: Number = 0.0) -> Array:
+    """exp(-z^2 / (1 + sqrt(1 + t z^2))), with z = (nu - numax) / sigma.
+
+    With a tail t of 0 it is the Gaussian of Eq. 5. Otherwise its wings are exponential beyond z = 1 / sqrt(t).
+    A skew s multiplies z by 1 - s z / sqrt(1 + z^2), which widens the side above numax and narrows the other.
+    """
+    z = (np.asarray(nu) - numax) / sigma
+    z2 = (z * (1 - skew * z / np.sqrt(1 + z**2))) ** 2
+    return np.exp(-z2 / (1 + np.sqrt(1 + tail * z2)))

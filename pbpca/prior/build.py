@@ -1,35 +1,36 @@
 """A target's prior over every parameter of the identification model."""
 
 from dataclasses import dataclass, replace
-from typing import get_args
 
 import numpy as np
 
+from pbpca.parameters import (
+    ABSENT,
+    AT_NUMAX,
+    BACKGROUND,
+    DEPARTURES,
+    INDEX,
+    LINEAR,
+    MULTIPLETS_FROM,
+    NAMES,
+    REGISTRY,
+    ByNumax,
+)
+from pbpca.physics.observable import Observable
 from pbpca.prior.linear import NORMAL, Prior, beta_density, kde_density
 from pbpca.prior.neighbours import Neighbours
 from pbpca.prior.pca import principal_components
 from pbpca.prior.table import TABLE_PARAMETERS
 from pbpca.records import Array
-from pbpca.survey.fit_settings import LINEAR_PARAMETERS, IdentifySettings, Parameter, Range
+from pbpca.survey.fit_settings import IdentifySettings, Range
 
-PARAMETERS: tuple[str, ...] = get_args(Parameter)
-IS_LINEAR = np.isin(PARAMETERS, list(LINEAR_PARAMETERS))
-INST_NU = 0.05  # in numax
-ABSENT = -30.0  # log10 of a term that a model leaves out
-
-# Each of these gets an offset for the variance that the latent space drops, and at least this much: the table's
-# values were themselves fitted in a latent space, and scatter less than real stars do.
-OFFSET_FLOORS = {
-    "dnu": 0.012, "epsilon": 0.045, "d02": 0.045, "alpha": 0.2, "env_height": 0.3, "env_width": 0.06,
-    "mode_width": 0.15, "gran1_nu": 0.05, "gran1_exp": 0.4, "gran2_nu": 0.06, "gran2_exp": 0.4,
-}  # fmt: skip
-# The l=1 ridge against numax: a forest of mixed modes in giants, a few avoided crossings in subgiants, then one line.
-DIPOLE_NUMAX = np.log10([15, 40, 250, 700, 1000, 1400])
-DIPOLE_PRIORS = {
-    "dipole_power": ([0.05, 0.05, 0.05, 0.15, 0.17, 0.17], [0.4, 0.4, 0.4, 0.3, 0.2, 0.15]),
-    "dipole_offset": ([0.53, 0.52, 0.51, 0.48, 0.47, 0.465], [0.025, 0.02, 0.03, 0.06, 0.035, 0.02]),
-    "dipole_width": ([-1.5, -0.95, -0.9, -0.8, -1.6, -2.3], [0.35, 0.3, 0.25, 0.4, 0.6, 0.5]),
-}
+IS_LINEAR = np.isin(NAMES, list(LINEAR))
+INST_NU = 0.05  # in numax. Fits start at numax / 8, where only the instrumental term's tail is left.
+GRAN_POWER_SIGMA = 0.6  # dex, about the spectrum's own level
+MOST_REFLECTION = 1.3
+FLATTENING_LOSS = 0.1  # dex: a median filter rides up over the modes, and so lowers them
+OTHER_OBSERVABLE = 2.5  # how much less the table, which is photometry, says of the background and heights in velocity
+FURTHEST_ORDER = 3.5  # in envelope widths; the departures grow no further
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,29 +48,45 @@ class Levels:
 
 def physical(theta: Array) -> Array:
     """Parameters in their own units, from the last axis of `theta`."""
+    theta = theta[..., : len(NAMES)]
     return np.where(IS_LINEAR, theta, 10 ** np.where(IS_LINEAR, 0, theta))
 
 
+def by_name(theta: Array) -> dict[str, Array]:
+    return dict(zip(NAMES, np.moveaxis(physical(theta), -1, 0), strict=True))
+
+
+def at_numax(values: ByNumax, log_numax: float) -> float:
+    return float(np.interp(log_numax, np.log10(AT_NUMAX), np.broadcast_to(values, len(AT_NUMAX))))
+
+
+def departure_sigmas(log_numax: float, z: Array) -> Array:
+    """A row for each order, which lies z envelope widths from numax, and a column for each of `DEPARTURES`."""
+    z2 = np.minimum(abs(z), FURTHEST_ORDER) ** 2
+    return np.column_stack([at_numax(each.sigma, log_numax) * (1 + each.growth * z2) for each in DEPARTURES])
+
+
 def build_prior(
-    neighbours: Neighbours, levels: Levels, settings: IdentifySettings, *, numax_sigma: float, widen: float = 1.0
+    neighbours: Neighbours,
+    levels: Levels,
+    observable: Observable,
+    settings: IdentifySettings,
+    *,
+    numax_sigma: float,
+    widen: float = 1.0,
 ) -> tuple[Prior, int]:
     """The prior, and its number of latent parameters. `numax_sigma` is in dex; `widen` scales the offsets."""
     is_paper = settings.model == "paper"
     sample = neighbours.values if is_paper else neighbours.moved
-    if settings.prior_kind == "kde":
-        prior, dropped = _kde_prior(sample)
-    else:
-        prior, dropped = _pca_prior(sample, settings.latent)
+    prior, dropped = _kde_prior(sample) if settings.prior_kind == "kde" else _pca_prior(sample, settings.latent)
     latent = prior.size
     if is_paper:
         prior = _paper_terms(prior, levels)
     else:
         prior = prior.with_offset(_padded(neighbours.slopes * numax_sigma))
-        doubt = widen * (1 + 2 * neighbours.reach)  # the trends are less sure the further they are followed
-        for name, floor in OFFSET_FLOORS.items():
-            sigma = np.hypot(dropped[PARAMETERS.index(name)], floor * doubt)
-            prior = prior.with_offset(sigma * (np.array(PARAMETERS) == name))
-        prior = _default_terms(prior, levels)
+        # The trends are less sure the further they are followed.
+        prior = _with_offsets(prior, dropped, observable, widen * (1 + 2 * neighbours.reach))
+        prior = _default_terms(prior, levels, observable)
     if levels.flattened:
         prior = _flat_background(prior)
     for name, override in settings.priors.items():
@@ -78,7 +95,7 @@ def build_prior(
 
 
 def _padded(rows: Array) -> Array:
-    return np.concatenate([rows, np.zeros((len(PARAMETERS) - len(TABLE_PARAMETERS), *rows.shape[1:]))])
+    return np.concatenate([rows, np.zeros((len(NAMES) - len(TABLE_PARAMETERS), *rows.shape[1:]))])
 
 
 def _pca_prior(sample: Array, latent: int | str) -> tuple[Prior, Array]:
@@ -89,7 +106,7 @@ def _pca_prior(sample: Array, latent: int | str) -> tuple[Prior, Array]:
     loadings = components.scale[:, None] * components.eigenvectors * sigmas
     standardised = components.project(sample)[:, :count] / sigmas[:count]
     prior = Prior(
-        names=PARAMETERS,
+        names=NAMES,
         mean=_padded(components.mean),
         loadings=_padded(loadings[:, :count]),
         densities=np.array([kde_density(column) for column in standardised.T]),
@@ -108,55 +125,74 @@ def _kde_prior(sample: Array) -> tuple[Prior, Array]:
     loadings = np.zeros((len(mean), len(root)))
     loadings[varies] = root
     prior = Prior(
-        names=PARAMETERS,
+        names=NAMES,
         mean=_padded(mean),
         loadings=_padded(loadings),
         densities=np.tile(NORMAL, (len(root), 1)),
         centres=(varying - mean[varies]) / bandwidths,
         whitening=root / bandwidths[:, None],
     )
-    return prior, np.zeros(len(PARAMETERS))
+    return prior, np.zeros(len(NAMES))
 
 
 def _paper_terms(prior: Prior, levels: Levels) -> Prior:
     """Table 1 of the paper."""
     shape = 1.2
+    held = np.array([parameter.in_paper for parameter in REGISTRY])
     return (
-        prior.with_prior("inst_power", levels.first_bins, 1.0)
+        replace(prior, mean=prior.mean + held)
+        .with_prior("inst_power", levels.first_bins, 1.0)
         .with_prior("inst_nu", 0.0, 0.15)
         .with_prior("inst_exp", 2.5, 1.5 / np.sqrt(2 * shape + 1), beta_density(shape))
         .with_prior("white", levels.last_bins, 0.1)
-        .with_prior("dipole_power", ABSENT, 0)
     )
 
 
-def _default_terms(prior: Prior, levels: Levels) -> Prior:
+def _with_offsets(prior: Prior, dropped: Array, observable: Observable, doubt: float) -> Prior:
+    for parameter, unit, left_out in zip(REGISTRY, np.eye(len(REGISTRY)), dropped, strict=True):
+        if parameter.offset:
+            is_level = parameter.needed_from == BACKGROUND or parameter.name == "env_height"
+            floor = parameter.offset * doubt * (OTHER_OBSERVABLE if is_level and observable.contrast != 1 else 1)
+            prior = prior.with_offset(np.hypot(left_out, floor) * unit)
+    return prior
+
+
+def _default_terms(prior: Prior, levels: Levels, observable: Observable) -> Prior:
     log_numax = prior.centre("numax")
-    for name, (means, sigmas) in DIPOLE_PRIORS.items():
-        mean, sigma = (float(np.interp(log_numax, DIPOLE_NUMAX, row)) for row in (means, sigmas))
-        prior = prior.with_prior(name, mean, sigma)
-    # The fit starts at numax / 8, where only the tail of the instrumental term is left, so its shape is fixed.
+    for parameter in REGISTRY:
+        if parameter.prior:
+            prior = prior.with_prior(parameter.name, *(at_numax(part, log_numax) for part in parameter.prior))
+    # The registry's dipole power is that in Kepler's band, which is 1.5.
+    shift = np.zeros(len(NAMES))
+    shift[[INDEX.dipole_power, INDEX.quadrupole_power, INDEX.octupole_power, INDEX.env_height]] = np.log10(
+        np.maximum([observable.visibilities[0] / 1.5, *observable.visibilities[1:], observable.contrast], 1e-6)
+    )
     prior = (
-        prior.with_prior("gran_power", levels.gran_power, 0.6)
+        replace(
+            prior, mean=prior.mean + shift, limited=frozenset(each.name for each in REGISTRY if each.bounds[1] < np.inf)
+        )
+        .with_prior("gran_power", levels.gran_power, GRAN_POWER_SIGMA)
         .with_level("white", 0, 10**levels.highest_white)
         .with_level("inst_power", 0, 10**levels.highest_inst_power)
         .with_prior("inst_nu", log_numax + np.log10(INST_NU), 0)
         .with_prior("inst_exp", 2.0, 0)
-        .with_prior("width_slope", 1.8, 1.2)
     )
-    return prior if levels.reflection_is_sure else prior.with_level("reflection", 0, 1.3)
+    if 10**log_numax > MULTIPLETS_FROM:
+        prior = prior.with_range("cos_inclination", 0, 1)
+    else:
+        prior = prior.with_prior("splitting", ABSENT, 0).with_prior("cos_inclination", 1, 0)
+    return prior if levels.reflection_is_sure else prior.with_level("reflection", 0, MOST_REFLECTION)
 
 
 def _flat_background(prior: Prior) -> Prior:
     for name in ("gran1_nu", "gran1_exp", "gran2_nu", "gran2_exp", "inst_nu", "inst_exp"):
         prior = prior.with_prior(name, prior.centre(name), 0)
     prior = prior.with_prior("gran_power", ABSENT, 0).with_prior("inst_power", ABSENT, 0).with_prior("white", 0.0, 0.1)
-    # A median filter rides up over the modes, and so lowers them.
-    return replace(prior, mean=prior.mean - 0.1 * (np.array(PARAMETERS) == "env_height"))
+    return replace(prior, mean=prior.mean - FLATTENING_LOSS * (np.array(NAMES) == "env_height"))
 
 
 def _overridden(prior: Prior, name: str, override: tuple[float, float] | Range) -> Prior:
-    is_linear = name in LINEAR_PARAMETERS
+    is_linear = name in LINEAR
     if isinstance(override, Range):
         low, high = (override.min, override.max) if is_linear else np.log10([override.min, override.max])
         return prior.with_range(name, low, high)

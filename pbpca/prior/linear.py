@@ -1,10 +1,12 @@
 """The form that every prior takes: independent latent variables, mapped linearly onto the model's parameters."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from pbpca.parameters import REGISTRY
 from pbpca.records import Array
 
 # Every latent variable has mean 0 and variance 1, and its log density is tabulated here.
@@ -49,6 +51,7 @@ class Prior:
     loadings: Array  # parameters x latent
     densities: Array  # latent x GRID
     levels: frozenset[str] = frozenset()
+    limited: frozenset[str] = frozenset()  # those that keep within their `Parameter.bounds`
     centres: Array = field(default_factory=lambda: np.empty((0, 0)))
     whitening: Array = field(default_factory=lambda: np.empty((0, 0)))
 
@@ -56,13 +59,27 @@ class Prior:
     def size(self) -> int:
         return self.loadings.shape[1]
 
-    @property
+    @cached_property
     def is_level(self) -> Array:
         return np.array([name in self.levels for name in self.names])
 
+    @cached_property
+    def ranges(self) -> Array:
+        """The middle and half the width of each limited parameter's range, as two rows; zeros for the others."""
+        low, high = np.array([each.bounds if each.name in self.limited else (0, 0) for each in REGISTRY]).T
+        return np.array([high + low, high - low]) / 2
+
+    @cached_property
+    def bounds(self) -> Array:
+        """Of each latent variable; infinite where it has none."""
+        furthest = (abs(GRID) * (self.densities > LOG_FLOOR / 2)).max(axis=1)
+        return np.where(furthest < GRID[-1], furthest, np.inf)
+
     def theta(self, x: Array) -> Array:
-        mapped = self.mean + x @ self.loadings.T
-        return np.where(self.is_level, np.log10(np.maximum(mapped, 1e-30)), mapped)
+        mapped = self.mean + x[..., : self.size] @ self.loadings.T
+        middle, half_range = self.ranges
+        mapped = np.where(self.is_level, np.log10(np.maximum(mapped, 1e-30)), mapped)
+        return np.where(half_range, middle + half_range * np.tanh((mapped - middle) / (half_range + 1e-300)), mapped)
 
     def centre(self, name: str) -> float:
         return float(self.mean[self.names.index(name)])
@@ -98,6 +115,7 @@ class Prior:
             loadings=loadings[:, used],
             densities=self.densities[used],
             levels=self.levels - {name},
+            limited=self.limited - {name},
         )
         return cleared.with_offset(sigma * chosen, density) if sigma else cleared
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from pbpca.physics.scaling import dwarf_mode_width
 from pbpca.prior.table import TABLE_PARAMETERS, PriorTable
 from pbpca.records import Array, Measured, Target
 
@@ -14,6 +15,8 @@ log = logging.getLogger(__name__)
 TEFF_SIGMA, COLOUR_SIGMA = 150.0, 0.1  # of a bare value
 # One unit of distance, in log numax, log Teff and colour: about the error of each.
 DISTANCE_UNITS = {"numax": 0.02, "teff": 0.015, "bp_rp": 0.15}
+DWARF_WIDTHS_FROM = (300.0, 500.0)  # uHz in numax, over which the relation takes over from the table
+HOTTEST = 6750.0  # K; the relation was measured below it
 TREND_KNOTS = np.array([1.35, 1.7, 2.05, 2.4, 2.8, 3.2, 3.6])
 # d/d(log numax) beyond the table. Below it: dnu ~ numax^0.76, epsilon = 0.634 + 0.546 log dnu (Mosser et al. 2011)
 # and the granulation scalings of Kallinger et al. (2014). Above it, the main sequence cools and d02 levels off.
@@ -68,10 +71,20 @@ def find_neighbours(table: PriorTable, target: Target, numax: float, count: int)
     return Neighbours(
         rows=rows,
         values=values,
-        moved=values - trend(table, values[:, 0]) + centre,
+        moved=_with_dwarf_widths(values - trend(table, values[:, 0]) + centre, numax),
         slopes=(above - below) / 0.04,
         reach=float(np.median(abs(values[:, 0] - here))),
     )
+
+
+def _with_dwarf_widths(values: Array, numax: float) -> Array:
+    """The table's hot dwarfs have half their published line widths. Teff gives better ones, at the same power."""
+    teff, width, height = (TABLE_PARAMETERS.index(name) for name in ("teff", "mode_width", "env_height"))
+    change = np.log10(dwarf_mode_width(np.minimum(10 ** values[:, teff], HOTTEST))) - values[:, width]
+    change *= np.interp(numax, DWARF_WIDTHS_FROM, [0, 1])
+    values[:, width] += change
+    values[:, height] -= change
+    return values
 
 
 def trend(table: PriorTable, log_numax: Array) -> Array:

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pbpca.parameters import LINEAR
 from pbpca.prior.kde import kde_bandwidths
 from pbpca.prior.neighbours import COLOUR_SIGMA, TEFF_SIGMA, find_neighbours, trend, usable_colour
 from pbpca.prior.table import TABLE_PARAMETERS, PriorTable
 from pbpca.records import Array, InputError, Measured, Target
 from pbpca.results import Posterior
-from pbpca.survey.fit_settings import LINEAR_PARAMETERS
 
 NUMAX_LIMITS = (5.0, 5000.0)
 BARE_NUMAX, BARE_DNU = 0.05, 0.02  # the relative sigmas of bare values
@@ -37,7 +37,7 @@ def predict(
     bandwidths = np.append(0, kde_bandwidths(near.moved[:, 1:], TABLE_PARAMETERS[1:]))
     factor = np.column_stack([np.diag(bandwidths), numax_sigma * near.slopes])
     theta, distance = conditional_draws(near.moved, factor, _observations(target), rng, DRAWS)
-    physical = np.where([name in LINEAR_PARAMETERS for name in TABLE_PARAMETERS], theta, 10**theta)
+    physical = np.where([name in LINEAR for name in TABLE_PARAMETERS], theta, 10**theta)
     parameters = Posterior(names=TABLE_PARAMETERS, samples=physical.astype(np.float32))
 
     numax, dnu, epsilon, alpha = (parameters[name][:, None] for name in ("numax", "dnu", "epsilon", "alpha"))

@@ -4,16 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from pbpca.parameters import LINEAR, NAMES
 from pbpca.survey.block import Block
 
-Parameter = Literal[
-    "numax", "dnu", "epsilon", "d02", "alpha", "env_height", "env_width", "mode_width", "teff", "bp_rp",
-    "gran_power", "gran1_nu", "gran1_exp", "gran2_nu", "gran2_exp", "inst_power", "inst_nu", "inst_exp", "white",
-    "dipole_power", "dipole_offset", "dipole_width", "width_slope", "reflection",
-]  # fmt: skip
-LINEAR_PARAMETERS = frozenset(
-    {"epsilon", "bp_rp", "gran1_exp", "gran2_exp", "inst_exp", "dipole_offset", "width_slope"}
-)  # the others are positive, and are fitted in log10
+Parameter = Literal[NAMES]  # type: ignore[valid-type]
 
 
 class Range(Block):
@@ -33,7 +27,7 @@ class Range(Block):
 
 class IdentifySettings(Block):
     model: Literal["default", "paper"] = "default"
-    """`paper` is Nielsen et al. (2023) as published: no l=1 term, no offsets, 7 orders, and no first pass."""
+    """`paper` is Nielsen et al. (2023) as published: 7 orders of l=0,2 alone, sampled from the whole prior."""
     prior_kind: Literal["pca", "kde"] = "pca"
     """The prior built from the neighbours: a PCA latent space, or a multivariate kernel density estimate."""
     neighbours: int = Field(default=100, ge=20, le=5000)
@@ -47,13 +41,13 @@ class IdentifySettings(Block):
     dlogz: float = Field(default=0.3, gt=0, le=5)
     """The sampler stops when the evidence left is below this, in ln Z."""
     first_pass: bool = True
-    """Find the posterior's peaks before sampling. If off, sample the whole prior, with 300 live points or more."""
+    """Find the posterior's peaks before sampling. If off, find them by sampling the whole prior."""
     priors: dict[Parameter, tuple[float, PositiveFloat] | Range] = Field(default={})
     """Priors that replace the table's, by parameter: `[value, sigma]`, or `{min: a, max: b}`."""
 
     @model_validator(mode="after")
     def _positive(self) -> Self:
         for name, prior in self.priors.items():
-            if name not in LINEAR_PARAMETERS and (prior.min if isinstance(prior, Range) else prior[0]) <= 0:
+            if name not in LINEAR and (prior.min if isinstance(prior, Range) else prior[0]) <= 0:
                 raise ValueError(f"the prior on {name} must lie above zero")
         return self

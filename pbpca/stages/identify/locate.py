@@ -1,104 +1,106 @@
-"""Chooses among the given numax and the search's candidates, by running the first pass on each."""
+"""Chooses among the given numax and the search's candidates, by comparing the hypotheses at each."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from pbpca.kernels import identification as a
-from pbpca.prior.table import PriorTable
-from pbpca.records import InputError, Measured, Spectrum, Target
-from pbpca.stages.identify.climb import reshaped
-from pbpca.stages.identify.first_pass import FirstPass, first_pass
-from pbpca.stages.identify.problem import NUMAX_FLOOR, folded, relative_sigma, set_up
-from pbpca.stages.identify.rotation import fit_rotation
+from pbpca.binning import folded
+from pbpca.identification import Lines
+from pbpca.parameters import INDEX
+from pbpca.patterns.lines import Spikes
+from pbpca.records import InputError, Measured, Spectrum
+from pbpca.stages.identify.comparison import Comparison, compare_combs, compare_smooth
+from pbpca.stages.identify.problem import NUMAX_FLOOR, WRONG_VALUE, Star, relative_sigma, set_up
 from pbpca.stages.identify.search import DISTINCT, scaling_log_prior, search_numax
-from pbpca.survey.fit_settings import IdentifySettings
+from pbpca.stages.identify.variability import granulation_ln_odds, is_other_variability, is_ruled_by_lines
 
 log = logging.getLogger(__name__)
 
-CANDIDATE_SIGMA = 0.08
-CONTRADICTING_THE_USER = 6.0  # in ln odds, and likewise:
-ABOVE_NYQUIST = 2.0
+DETECTION = 7.0  # in ln odds; noise alone reaches 4 at the best of the trial values of numax
+EDGE = 1.2  # a spectrum that ends within this factor of numax still holds part of the envelope
+CANDIDATE_SIGMA = 0.1  # in numax
+ABOVE_NYQUIST = 2.0  # ln of the odds against it
 NEAR_NYQUIST = 0.65  # from this share of the Nyquist frequency, a hump may be a reflection
 FURTHEST_REFLECTION = 1.45  # in the Nyquist frequency; the exposure leaves little of a star beyond it
-PRIOR_EDGE, WIDENED_EDGE = 4.0, 3.0  # in sigma
-WATCHED = (a.DNU, a.EPSILON, a.D02, a.ENV_WIDTH)
+SETTLED = 10.0  # the ln odds of a comb, beside which only a clear rival is worth its time
+RECENTRE = 0.12  # in ln numax, and likewise for a wider envelope:
+WIDER = 1.3
+PRIOR_EDGE = 4.0  # in sigma
+WATCHED = [INDEX.dnu, INDEX.epsilon, INDEX.d02, INDEX.env_width]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Located:
-    best: FirstPass
-    others: list[FirstPass]  # at other values of numax
-    at_prior_edge: bool
+    best: Comparison
+    others: list[Comparison]  # at other values of numax
 
 
-def fitted_numax(found: FirstPass) -> float:
-    return float(10 ** found.peaks[0].theta[a.NUMAX])
+def locate(star: Star, lines: Lines, spikes: Spikes, rng: np.random.Generator) -> Located:
+    target, spectrum = star.target, star.spectrum
 
+    def compare(numax: Measured, **options: float) -> Comparison:
+        smooth = compare_smooth(set_up(star, numax, **options))
+        if (
+            numax is not target.numax
+            and smooth.ln_odds_hump > SETTLED
+            and is_in_reach(smooth.numax, spectrum)
+            and abs(np.log(smooth.numax / numax.value)) > RECENTRE
+        ):
+            smooth = compare_smooth(set_up(star, _candidate(smooth.numax), **options))
+        return smooth if is_ruled_by_lines(smooth, lines) else compare_combs(smooth, spikes, rng)
 
-def locate(target: Target, spectrum: Spectrum, table: PriorTable, settings: IdentifySettings) -> Located:
-    def run(numax: Measured, widen: float = 1.0) -> FirstPass:
-        found = first_pass(set_up(target, spectrum, table, settings, numax, widen=widen))
-        return found if settings.model == "paper" else _with_rotation(found)
+    def near(numax: float, **options: float) -> Comparison | None:
+        try:
+            return compare(_candidate(numax), **options) if is_in_reach(numax, spectrum) else None
+        except InputError as error:
+            log.info("skipping a candidate: %s", error)
+            return None
 
-    def near(numax: float, widen: float = 1.0) -> FirstPass:
-        numax = min(numax, FURTHEST_REFLECTION * spectrum.nyquist)  # a fit to something else can run away
-        return run(Measured(numax, CANDIDATE_SIGMA * numax), widen)
-
-    def merit(found: FirstPass) -> float:
-        numax = fitted_numax(found)
-        # A hump can be a misfit background, but a comb cannot, so the hump's evidence counts for little.
-        total = found.ln_odds_pattern + 3 * np.arcsinh((found.ln_odds - found.ln_odds_pattern) / 3)
-        total += scaling_log_prior(target, numax) - ABOVE_NYQUIST * (numax > spectrum.nyquist)
-        if target.numax and found is not tried[0]:
-            total -= CONTRADICTING_THE_USER
-        return float(total)
+    def merit(found: Comparison) -> tuple[bool, float]:
+        # A hump can be a misfit background, but a comb cannot, so a strong hump counts little more than a clear one.
+        total = max(found.ln_odds_pattern, 0) + 3 * np.arcsinh(found.ln_odds_hump / 3) + granulation_ln_odds(found)
+        total += scaling_log_prior(target, found.numax) - ABOVE_NYQUIST * (found.numax > spectrum.nyquist)
+        total -= WRONG_VALUE * (bool(target.numax) and found is not tried[0])
+        return is_oscillator(found, lines), float(total)
 
     tried = []
     if target.numax:
-        _check_reach(target.numax.value, spectrum)
-        tried.append(run(target.numax))
-        if settings.model == "paper":
-            return Located(best=tried[0], others=[], at_prior_edge=False)
-    for numax in _candidates(target, spectrum, tried):
-        if all(abs(np.log(numax / fitted_numax(found))) > DISTINCT / 2 for found in tried):
-            try:
-                tried.append(near(numax))
-            except InputError as error:
-                log.info("skipping a candidate: %s", error)
+        check_reach(target.numax.value, spectrum)
+        tried.append(compare(target.numax))
+    for rank, candidate in enumerate(search_numax(spectrum, target)):
+        is_settled = any(found.ln_odds_dnu > SETTLED and is_oscillator(found, lines) for found in tried)
+        is_new = all(abs(np.log(candidate.numax / found.numax)) > DISTINCT / 2 for found in tried)
+        if is_new and (candidate.is_clear or not (is_settled or (rank and target.numax))):
+            tried += filter(None, [near(candidate.numax)])
     if not tried:
         raise InputError("the spectrum is too short or too coarse to search for numax; give `numax`, or a longer run")
     best = max(tried, key=merit)
-    mirror = 2 * spectrum.nyquist - fitted_numax(best)
-    if min(mirror, fitted_numax(best)) > NEAR_NYQUIST * spectrum.nyquist and best.ln_odds > 0:
-        tried.append(near(mirror))
+    mirror = 2 * spectrum.nyquist - best.numax
+    if min(mirror, best.numax) > NEAR_NYQUIST * spectrum.nyquist and best.ln_odds > 0:
+        tried += filter(None, [near(mirror)])
         best = max(tried, key=merit)
     others = [found for found in tried if found is not best]
 
-    # The neighbours and the binning were chosen for the trial numax: choose again if the fit moved far from it.
+    # The neighbours and the bins were chosen for the trial numax: choose again if the fit moved far from it.
+    allowed = min(2 * relative_sigma(target.numax, NUMAX_FLOOR), RECENTRE) if target.numax else RECENTRE
     for _ in range(2):
-        trial = 10 ** best.setup.prior.centre("numax")
-        allowed = 2 * relative_sigma(target.numax, NUMAX_FLOOR) if target.numax else 0.1
-        if best.ln_odds < 0 or abs(np.log(fitted_numax(best) / trial)) < min(allowed, 0.15):
-            break
-        best = near(fitted_numax(best))
-    at_edge = _at_prior_edge(best, PRIOR_EDGE)
-    if at_edge and best.ln_odds > 0:
+        typical, env_width = best.setup.typical, best.best.values["env_width"]
+        if is_oscillator(best, lines) and abs(np.log(best.numax / typical["numax"])) > allowed:
+            best = near(best.numax, env_width=min(env_width, 2 * typical["env_width"])) or best
+    if is_oscillator(best, lines) and best.ln_odds_pattern > 0 and prior_distance(best) > PRIOR_EDGE:
         log.info("the fit is at the edge of the prior: fitting again with wider offsets")
-        best = near(fitted_numax(best), widen=2.0)
-        at_edge = _at_prior_edge(best, WIDENED_EDGE)
-    return Located(best=best, others=others, at_prior_edge=at_edge)
+        best = near(best.numax, widen=2.0, env_width=best.setup.typical["env_width"] * WIDER) or best
+    return Located(best=best, others=others)
 
 
-def _with_rotation(found: FirstPass) -> FirstPass:
-    """The first pass again with split multiplets, where they are resolved."""
-    rotation = fit_rotation(found, found.peaks[0]) if found.ln_odds_pattern > 0 else None
-    if not rotation or not rotation.is_resolved:
-        return found
-    log.info("rotation splits the modes by %.2f uHz: fitting again with multiplets", rotation.splitting)
-    problem = reshaped(found.setup.problem, splitting=rotation.splitting, cos_inclination=rotation.cos_inclination)
-    return first_pass(replace(found.setup, problem=problem))
+def _candidate(numax: float) -> Measured:
+    return Measured(numax, CANDIDATE_SIGMA * numax)
+
+
+def is_oscillator(found: Comparison, lines: Lines) -> bool:
+    is_seen = found.ln_odds > DETECTION and is_in_reach(found.numax, found.setup.star.spectrum, margin=EDGE)
+    return is_seen and not is_other_variability(found, lines)
 
 
 def is_in_reach(numax: float, spectrum: Spectrum, *, margin: float = 1.0) -> bool:
@@ -108,7 +110,7 @@ def is_in_reach(numax: float, spectrum: Spectrum, *, margin: float = 1.0) -> boo
     return bool(low < numax <= high or reflected)
 
 
-def _check_reach(numax: float, spectrum: Spectrum) -> None:
+def check_reach(numax: float, spectrum: Spectrum) -> None:
     if not is_in_reach(numax, spectrum):
         low, high = spectrum.frequency[[0, -1]]
         raise InputError(
@@ -117,22 +119,11 @@ def _check_reach(numax: float, spectrum: Spectrum) -> None:
         )
 
 
-def _candidates(target: Target, spectrum: Spectrum, tried: list[FirstPass]) -> list[float]:
-    """Beside a clear detection, only a clear rival is worth its time."""
-    found = search_numax(spectrum, target)
-    settled = bool(tried) and tried[0].ln_odds_pattern > 10
-    return [
-        candidate.numax
-        for rank, candidate in enumerate(found)
-        if candidate.is_clear or (not settled and (rank == 0 or not target.numax))
-    ]
-
-
-def _at_prior_edge(found: FirstPass, edge: float) -> bool:
-    prior, theta = found.setup.prior, found.peaks[0].theta
-    rows = prior.loadings[[a.NUMAX, *WATCHED]]
-    # Each parameter against what the prior expects at the fitted numax.
-    covariance, departure = rows @ rows.T + 1e-12 * np.eye(len(rows)), (theta - prior.mean)[[a.NUMAX, *WATCHED]]
+def prior_distance(found: Comparison) -> float:
+    """The furthest that dnu, epsilon, d02 or the envelope's width lies from the prior at the fitted numax, in sigma."""
+    prior, chosen = found.setup.prior, [INDEX.numax, *WATCHED]
+    rows = prior.loadings[chosen]
+    covariance, departure = rows @ rows.T + 1e-12 * np.eye(len(rows)), found.best.theta[chosen] - prior.mean[chosen]
     slope = covariance[0, 1:] / covariance[0, 0]
     sigma = np.sqrt(np.diag(covariance)[1:] - slope * covariance[0, 1:])
-    return bool(np.any(abs(departure[1:] - slope * departure[0]) > edge * sigma))
+    return float(np.max(abs(departure[1:] - slope * departure[0]) / sigma))

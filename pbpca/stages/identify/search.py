@@ -5,12 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from pbpca.binning import Bins, average, index_of, log_edges
+from pbpca.patterns.lines import find_lines
+from pbpca.physics.background import envelope, harvey
+from pbpca.physics.likelihood import log_likelihood
+from pbpca.physics.observable import observable_of
+from pbpca.physics.scaling import SOLAR_LOGG, numax_from_gravity, typical_dnu, typical_envelope_width
 from pbpca.records import Array, Spectrum, Target
 
-LOWEST, HIGHEST = 4.0, 5500.0  # uHz
+LOWEST, HIGHEST = 1.0, 5500.0  # uHz
 TRIAL_RATIO = 0.05
+UPDATES = 60
 DISTINCT = 0.25  # in ln numax
-SOLAR_NUMAX, SOLAR_TEFF, SOLAR_LOGG = 3090.0, 5772.0, 4.438
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,15 +29,6 @@ class Candidate:
         return self.comb > 15 and self.excess > 10
 
 
-def typical_dnu(numax: Array | float) -> Array:
-    return 0.267 * np.asarray(numax) ** 0.766
-
-
-def typical_envelope_width(numax: Array | float) -> Array:
-    """The Gaussian sigma: Mosser et al. (2012) for giants, and a tenth of numax from the subgiants on."""
-    return np.maximum(0.28 * np.asarray(numax) ** 0.84, 0.1 * np.asarray(numax))
-
-
 def scaling_log_prior(target: Target, numax: Array | float) -> Array:
     """ln p(numax) from log g, or from a radius and any likely mass: numax ~ g / sqrt(Teff). Never below -6."""
     if target.logg:
@@ -43,7 +39,7 @@ def scaling_log_prior(target: Target, numax: Array | float) -> Array:
     else:
         return np.zeros_like(numax)
     teff = target.teff.value if target.teff else 5000.0
-    expected = np.log10(SOLAR_NUMAX) + logg - SOLAR_LOGG - 0.5 * np.log10(teff / SOLAR_TEFF)
+    expected = np.log10(numax_from_gravity(logg, teff))
     return np.maximum(-0.5 * ((np.log10(numax) - expected) / np.hypot(sigma, 0.05)) ** 2, -6)
 
 
@@ -68,6 +64,12 @@ def search_numax(spectrum: Spectrum, target: Target, count: int = 3) -> list[Can
     return found
 
 
+def clear_numax(spectrum: Spectrum, target: Target) -> list[float]:
+    """The values that are plain to see without a fit, best first."""
+    lines, _ = find_lines(spectrum, observable_of(spectrum))
+    return [candidate.numax for candidate in search_numax(lines.removed_from(spectrum), target) if candidate.is_clear]
+
+
 def _excess(spectrum: Spectrum, bins: Bins, trials: Array) -> tuple[Array, Array]:
     """For each trial, what a hump gains over granulation alone, and the reduced deviance that is left."""
     near = np.searchsorted(bins.nu, trials / 4)[:, None] + np.arange(64)
@@ -77,25 +79,29 @@ def _excess(spectrum: Spectrum, bins: Bins, trials: Array) -> tuple[Array, Array
     # No background is smooth to better than a few percent, however many bins say so.
     weight = inside * (nu < 3.5 * numax) * bins.weight[near] / (1 + bins.weight[near] / 2000)
     surviving = spectrum.attenuation(nu)
-    hump = np.exp(-0.5 * ((nu - numax) / typical_envelope_width(numax)) ** 2)
+    hump = envelope(nu, numax, typical_envelope_width(numax))
     terms = np.stack(
-        [surviving / (1 + (nu / (b * numax)) ** 4) for b in (0.28, 0.95)] + [(numax / nu) ** 2, np.ones_like(nu), hump],
+        [surviving * harvey(nu / numax, 1.0, b, 4) for b in (0.28, 0.95)] + [(numax / nu) ** 2, np.ones_like(nu), hump],
         axis=1,
     )
-    without, with_hump = (_fit_levels(terms[:, :used], power, weight) for used in (4, 5))
+    without, with_hump = (_half_deviance(terms[:, :used], power, weight) for used in (4, 5))
     misfit = np.maximum(2 * with_hump / np.maximum((weight > 0).sum(axis=1), 1), 1)
     return np.maximum(without - with_hump, 0) / misfit, misfit
 
 
-def _fit_levels(terms: Array, power: Array, weight: Array) -> Array:
-    """Half the deviance of the best positive sum of `terms`, by multiplicative updates, for many trials at once."""
+def positive_levels(terms: Array, power: Array, weight: Array) -> Array:
+    """The best positive sum of `terms`, by multiplicative updates. The first axis of each holds separate problems."""
     levels = (np.median(power, axis=1)[:, None] / terms.max(axis=2))[:, None, :] / terms.shape[1]
-    for _ in range(60):
+    for _ in range(UPDATES):
         inverse = 1 / (levels @ terms)[:, 0]
         sums = terms @ np.stack([weight * power * inverse**2, weight * inverse], axis=2) + 1e-300
         levels *= (sums[..., 0] / sums[..., 1])[:, None, :]
-    ratio = power / (levels @ terms)[:, 0]
-    return np.sum(weight * (ratio - 1 - np.log(ratio)), axis=1)
+    return levels[:, 0]
+
+
+def _half_deviance(terms: Array, power: Array, weight: Array) -> Array:
+    model = (positive_levels(terms, power, weight)[:, None] @ terms)[:, 0]
+    return log_likelihood(power, power, weight) - log_likelihood(power, model, weight)
 
 
 def _comb(spectrum: Spectrum, bins: Bins, trials: Array) -> Array:

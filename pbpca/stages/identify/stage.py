@@ -1,166 +1,172 @@
 """The `identify` stage: where the oscillations are, whether they are there at all, and which peak is which."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
 
-from pbpca.curves import background_curves
-from pbpca.identification import Identification
-from pbpca.inference.nested import NestedRun, make_guide, sample_nested
-from pbpca.kernels import identification as a
-from pbpca.kernels.likelihood import walker
-from pbpca.kernels.walk import Guide
-from pbpca.prior.build import PARAMETERS, physical
+from pbpca.diagnostics import Diagnostics
+from pbpca.identification import Identification, Lines
+from pbpca.inference.laplace import inside
+from pbpca.inference.nested import NestedRun, sample_subspace
+from pbpca.kernels.likelihood import evaluate
+from pbpca.mode_table import ModeTable
+from pbpca.patterns.lines import Spikes, find_lines, lines_beside_comb
+from pbpca.physics.observable import observable_of
 from pbpca.prior.neighbours import usable_colour
 from pbpca.prior.table import load_table
-from pbpca.records import PPM_DENSITY, Array, Spectrum, Target
-from pbpca.results import Fit, Posterior
-from pbpca.stages.identify import quality
-from pbpca.stages.identify.climb import Peak, climb
-from pbpca.stages.identify.first_pass import FirstPass, ranked, same_ridge
-from pbpca.stages.identify.locate import Located, fitted_numax, is_in_reach, locate
-from pbpca.stages.identify.pattern import global_values, inflate_for_misfit, mode_pattern, prior_arrays
-from pbpca.stages.identify.problem import Setup
-from pbpca.survey.fit_settings import IdentifySettings
+from pbpca.quality.flags import DNU_FOUND
+from pbpca.records import Spectrum, Target
+from pbpca.results import Fit
+from pbpca.stages.identify import checks, posterior
+from pbpca.stages.identify.comparison import Comparison, model_at, refit
+from pbpca.stages.identify.locate import DETECTION, Located, is_oscillator, locate
+from pbpca.stages.identify.posterior import Samples
+from pbpca.stages.identify.problem import Setup, Star
+from pbpca.stages.identify.published import fit_as_published
+from pbpca.stages.identify.solution import Solution, directions, latent_bounds
+from pbpca.stages.identify.variability import looks_like, power_unit
 from pbpca.survey.settings import Settings
 
-log = logging.getLogger(__name__)
-
 STORED_SAMPLES = 500
-STEPS = 26  # of the walk that finds each new live point
-WHOLE_PRIOR_LIVE_POINTS = 300
-IMPLAUSIBLE_LEVEL = 1.3  # dex between the granulation and that of like stars
+# The posterior can be far from normal in these. Nested sampling explores them, and the rest are integrated out.
+SAMPLED = ("numax", "dnu", "epsilon", "d02", "env_height", "env_width", "mode_width")
+FEWEST_ORDERS = 3
 
 
-def identify(target: Target, spectrum: Spectrum, settings: Settings, rng: np.random.Generator) -> Fit:
-    table = load_table(settings.prior)
+def identify(target: Target, spectrum: Spectrum, settings: Settings, rng: np.random.Generator) -> Fit[Identification]:
+    table, observable = load_table(settings.prior), observable_of(spectrum, settings.visibilities)
     target = replace(target, bp_rp=usable_colour(target, table))
-    located = locate(target, spectrum, table, settings.identify)
-    found, setup = located.best, located.best.setup
-    run = None
-    if setup.is_paper or not settings.identify.first_pass:
-        run = sample_whole_prior(setup, settings.identify, rng)
-        found = ranked(setup, found.background, found.hump, [*found.peaks, climb(setup.problem, run.samples[0])])
-    values = {"ln_odds": found.ln_odds, "ln_odds_pattern": found.ln_odds_pattern, "latent": setup.latent}
-    labels = {"prior_table": settings.prior.name if settings.prior else "shipped", "power_unit": spectrum.unit}
-    ran_away = not is_in_reach(fitted_numax(found), spectrum, margin=1.2)
-    if ran_away or not quality.is_detection(found):
-        posterior = _posterior(setup.prior.theta(_draws(found.background, rng)))
-        message = f"no oscillations: ln odds {found.ln_odds:.1f} against the background alone"
-        if ran_away:
-            message = "no oscillations: the best fit lies outside the spectrum, so its peaks are of another kind"
-        return Fit(
-            values=values | {"ln_z": found.background.ln_z},
-            labels=labels | {"status": "no_detection", "message": message},
-            arrays=_background_arrays(posterior, spectrum, setup),
-        )
+    star = Star(target=target, spectrum=spectrum, observable=observable, table=table, settings=settings.identify)
+    if settings.identify.model == "paper":
+        fit = _as_published(star, rng)
+    else:
+        lines, spikes = find_lines(spectrum, observable)
+        located = locate(replace(star, spectrum=lines.removed_from(spectrum)), lines, spikes, rng)
+        fit = _conclude(located, lines, spikes, rng)
+    return replace(fit, labels={**fit.labels, "prior_table": settings.prior.name if settings.prior else "shipped"})
 
-    run, converged = confirm(run or sample_peaks(found, settings.identify, rng), found, settings.identify, rng)
-    theta = setup.prior.theta(run.samples)
-    resolution = setup.problem.grid.resolution
-    # The ridge that most samples share wins. The rivals become odds, and do not blur its frequencies.
-    shares = [same_ridge(theta, peak.theta, resolution).mean() for peak in found.contenders]
-    winner = found.contenders[int(np.argmax(shares))]
-    on_ridge = same_ridge(theta, winner.theta, resolution)
-    theta = theta[on_ridge] if on_ridge.sum() > 50 else theta
-    if not setup.is_paper:
-        theta = inflate_for_misfit(theta, winner, setup, rng)
-    posterior = _posterior(theta[:STORED_SAMPLES])
-    modes = mode_pattern(theta, spectrum, setup.problem.grid)
-    values |= global_values(theta) | {
-        "ln_z": run.ln_z,
-        "ln_z_err": run.ln_z_err,
-        "calls": run.calls,
-        "ln_odds_ridge": quality.ridge_odds(found, winner, float(on_ridge.mean())),
-        "teff_used": target.teff.value if target.teff else float(np.median(posterior["teff"])),
-    }
-    grid = setup.problem.grid
-    rotation = {"rotation": np.array([grid.splitting, grid.cos_inclination])} if grid.splitting else {}
-    arrays = _background_arrays(posterior, spectrum, setup)
-    record = Identification(
-        background_nu=arrays["curve_nu"],
-        background_power=arrays["curve_background"],
-        white=float(arrays["curve_white"][0]),
-        **{name: values[name] for name in ("numax", "env_width", "dnu", "epsilon", "alpha", "d02")},  # type: ignore[arg-type]
-        teff=values["teff_used"],
-        radial=modes[modes.l == 0],
-        dipole_offset=values["dipole_offset"] or 0.5,
-        dipole_width=values["dipole_width"],
-        dipole_power=values["dipole_power"],
-        visibilities=np.array([1.0, 1.5, 0.6, 0.07]),
-        splitting=grid.splitting,
-        cos_inclination=grid.cos_inclination,
-        reflection=max(float(np.median(posterior["reflection"])), 0.02),
-    )
+
+def _conclude(located: Located, lines: Lines, spikes: Spikes, rng: np.random.Generator) -> Fit[Identification]:
+    found = located.best
+    odds = {"ln_odds": found.ln_odds, "ln_odds_pattern": found.ln_odds_pattern}
+    if not is_oscillator(found, lines):
+        reason = f"ln odds {found.ln_odds:.1f} against the background alone"
+        if found.ln_odds > DETECTION:
+            reason = f"the power near {found.numax:.4g} uHz is not like that of a star with that numax"
+        return _no_detection(_about_peak(found.setup, found.background, rng), lines, odds, reason)
+    if found.ln_odds_dnu > DNU_FOUND:
+        fit = _with_comb(located, lines, spikes, rng)
+        if fit.record and len(fit.record.radial) >= FEWEST_ORDERS:
+            return replace(fit, values={**fit.values, **odds})
+    return _numax_alone(located, lines, odds, rng)
+
+
+def _about_peak(setup: Setup, fit: Solution, rng: np.random.Generator) -> Samples:
+    draws = rng.multivariate_normal(fit.peak.x, fit.peak.covariance, STORED_SAMPLES, method="eigh")
+    return Samples(setup=setup, problem=fit.problem, x=inside(draws, setup.prior.bounds))
+
+
+def _background_fit(samples: Samples, lines: Lines, status: str) -> Fit[Identification]:
+    curves = posterior.background_curves(samples)
     return Fit(
+        record=posterior.background_record(curves, lines),
+        values={"latent": samples.setup.latent, "n_lines": len(lines)},
+        labels={"status": status, "power_unit": samples.setup.star.spectrum.unit},
+        arrays=curves,
+    )
+
+
+def _no_detection(samples: Samples, lines: Lines, odds: dict[str, float], reason: str) -> Fit[Identification]:
+    fit, kind = _background_fit(samples, lines, "no_detection"), looks_like(lines)
+    message = f"no solar-like oscillations; it looks like {kind}" if kind else f"no oscillations: {reason}"
+    return replace(fit, values={**fit.values, **odds}, labels={**fit.labels, "message": message})
+
+
+def _sample(setup: Setup, fit: Solution, rng: np.random.Generator) -> tuple[Samples, NestedRun]:
+    settings = setup.star.settings
+    run = sample_subspace(
+        lambda x: sum(evaluate(x, fit.problem)),
+        fit.peak,
+        directions(fit.problem, *SAMPLED),
+        latent_bounds(setup.prior, fit.problem),
+        live_points=settings.live_points,
+        dlogz=settings.dlogz,
+        rng=rng,
+    )
+    return Samples(setup=setup, problem=fit.problem, x=run.samples[:STORED_SAMPLES]), run
+
+
+def _evidence(run: NestedRun) -> dict[str, float]:
+    return {"ln_z": run.ln_z, "ln_z_err": run.ln_z_err, "calls": run.calls}
+
+
+def _numax_alone(
+    located: Located, lines: Lines, odds: dict[str, float], rng: np.random.Generator
+) -> Fit[Identification]:
+    found = located.best
+    samples, run = _sample(found.setup, found.hump, rng)
+    fit = _background_fit(samples, lines, "ok")
+    values = samples.summaries(("numax", "env_width")) | posterior.background_values(samples)
+    assert fit.record
+    return replace(
+        fit,
+        record=replace(fit.record, numax=values["numax"], env_width=values["env_width"]),
+        values={**fit.values, **values, **odds, **_evidence(run)},
+        labels={**fit.labels, "power_unit": power_unit(found)},
+        diagnostics=replace(
+            checks.of_envelope(located, values), ln_odds_dnu=float(np.clip(found.ln_odds_dnu, 0, DNU_FOUND))
+        ),
+    )
+
+
+def _comb_fit(samples: Samples, run: NestedRun, lines: Lines, rng: np.random.Generator) -> Fit[Identification]:
+    fit, modes = _background_fit(samples, lines, "ok"), posterior.pair_modes(samples)
+    assert fit.record
+    record = posterior.comb_record(fit.record, samples, modes)
+    values = posterior.comb_values(samples) | posterior.background_values(samples) | _evidence(run)
+    return replace(
+        fit,
         record=record,
-        values=values,
-        labels=labels | {"status": "ok", "power_unit": _power_unit(spectrum, located, theta)},
-        flags=quality.identification_flags(target, spectrum, located, values, converged=converged),
+        values={**fit.values, **values, "teff_used": record.teff},
         modes=modes,
-        posterior=posterior,
-        arrays=arrays | prior_arrays(setup.prior, modes, rng) | rotation,
+        posterior=samples.posterior,
+        arrays={**fit.arrays, **posterior.prior_arrays(samples.setup, modes, rng)},
     )
 
 
-def sample_peaks(found: FirstPass, settings: IdentifySettings, rng: np.random.Generator) -> NestedRun:
-    """Nested sampling around the first pass's peaks."""
-    peaks = found.contenders
-    centres, covariances = np.array([peak.x for peak in peaks]), np.array([peak.covariance for peak in peaks])
-    # A little extra for the lesser peaks, whose evidence is only an estimate.
-    weights = np.exp(0.7 * np.array([peak.ln_z - peaks[0].ln_z for peak in peaks]))
-    return _sample(found.setup, make_guide(centres, covariances, weights), settings, STEPS, settings.live_points, rng)
-
-
-def sample_whole_prior(setup: Setup, settings: IdentifySettings, rng: np.random.Generator) -> NestedRun:
-    """Nested sampling as in the paper, which knows nothing of where the peaks are."""
-    size = setup.prior.size
-    guide = make_guide(np.zeros((1, size)), np.eye(size)[None], np.ones(1), scale=0.6)
-    return _sample(setup, guide, settings, 20 + 3 * size, max(settings.live_points, WHOLE_PRIOR_LIVE_POINTS), rng)
-
-
-def confirm(
-    run: NestedRun, found: FirstPass, settings: IdentifySettings, rng: np.random.Generator
-) -> tuple[NestedRun, bool]:
-    """The run, and whether it converged. One that disagrees with the first pass is repeated, harder."""
-    if quality.has_converged(run, found):
-        return run, True
-    log.info("ln Z is %.1f, but the first pass gave %.1f: sampling again, with more live points", run.ln_z, found.ln_z)
-    best = found.peaks[0]
-    centres = np.array([run.samples.mean(axis=0), best.x])
-    covariances = np.array([np.cov(run.samples.T) + 0.3 * best.covariance, best.covariance])
-    guide = make_guide(centres, covariances, np.array([0.8, 0.2]))
-    again = _sample(found.setup, guide, settings, 2 * STEPS, 2 * settings.live_points, rng)
-    agree = abs(again.ln_z - run.ln_z) < 3 and again.finished
-    return replace(again, calls=again.calls + run.calls), agree or quality.has_converged(again, found)
-
-
-def _sample(
-    setup: Setup, guide: Guide, settings: IdentifySettings, steps: int, live_points: int, rng: np.random.Generator
-) -> NestedRun:
-    return sample_nested(
-        walker, setup.problem, guide, live_points=live_points, dlogz=settings.dlogz, steps=steps, rng=rng
+def _with_comb(located: Located, lines: Lines, spikes: Spikes, rng: np.random.Generator) -> Fit[Identification]:
+    found, setup = located.best, located.best.setup
+    final = refit(setup, setup.fine, found.combs[0], tolerance=0.02)
+    samples, run = _sample(setup, final, rng)
+    fit = _comb_fit(samples, run, lines, rng)
+    if not (fit.record and len(fit.record.radial) >= FEWEST_ORDERS):
+        return fit
+    lines = lines_beside_comb(lines, spikes, model_at(setup.fine, final, spikes.nu), fit.record, setup.star.spectrum)
+    record = replace(fit.record, lines=lines, rival=_rival(found, fit.record.radial))
+    return replace(
+        fit,
+        record=record,
+        values={**fit.values, "ln_odds_ridge": found.ln_odds_ridge, "n_lines": len(lines)},
+        labels={**fit.labels, "power_unit": power_unit(found)},
+        diagnostics=checks.of_comb(located, final, run, record, fit.values),
     )
 
 
-def _background_arrays(posterior: Posterior, spectrum: Spectrum, setup: Setup) -> dict[str, Array]:
-    curves = background_curves(posterior, spectrum, reflected=setup.problem.grid.nyquist > 0)
-    return curves | {"fitted_range": np.array([setup.bins.nu.min(), setup.bins.nu.max()])}
+def _rival(found: Comparison, radial: ModeTable) -> np.ndarray:
+    """The radial modes of the likeliest other identification, over the same range."""
+    rivals = [comb for comb, is_same in zip(found.combs, found.is_same_ridge, strict=True) if not is_same]
+    nu = rivals[0].radial(np.arange(max(radial.n[0] - 9, 1), radial.n[-1] + 9)) if rivals else np.empty(0)
+    margin = found.combs[0].values["dnu"] / 2
+    return nu[(nu > radial.nu[0] - margin) & (nu < radial.nu[-1] + margin)]
 
 
-def _draws(peak: Peak, rng: np.random.Generator) -> Array:
-    return rng.multivariate_normal(peak.x, peak.covariance, 100, method="cholesky")
-
-
-def _posterior(theta: Array) -> Posterior:
-    return Posterior(names=PARAMETERS, samples=physical(theta).astype(np.float32))
-
-
-def _power_unit(spectrum: Spectrum, located: Located, theta: Array) -> str:
-    """A spectrum file seldom states its unit, but granulation is predictable enough to tell when it is not ppm."""
-    departure = np.median(theta[:, a.GRAN_POWER]) - located.best.setup.table_gran_power
-    from_file = not spectrum.window.size
-    return (
-        "file" if spectrum.unit == PPM_DENSITY and from_file and abs(departure) > IMPLAUSIBLE_LEVEL else spectrum.unit
-    )
+def _as_published(star: Star, rng: np.random.Generator) -> Fit[Identification]:
+    found = fit_as_published(star, rng)
+    odds = {"ln_odds": found.ln_odds}
+    if found.ln_odds < DETECTION:
+        return _no_detection(
+            found.background, Lines(), odds, f"ln odds {found.ln_odds:.1f} against the background alone"
+        )
+    fit = _comb_fit(found.samples, found.run, Lines(), rng)
+    diagnostics = Diagnostics(ln_odds_ridge=found.ln_odds_ridge, effective_samples=found.run.effective_samples)
+    return replace(fit, values={**fit.values, **odds, "ln_odds_ridge": found.ln_odds_ridge}, diagnostics=diagnostics)

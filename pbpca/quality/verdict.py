@@ -1,0 +1,14 @@
+"""A stage's fit with its verdict. It needs only what is stored, so a stored fit can be judged again."""
+
+from dataclasses import replace
+
+from pbpca.quality.flags import findings
+from pbpca.quality.probabilities import probabilities
+from pbpca.results import Fit, Record
+
+
+def judged(fit: Fit[Record]) -> Fit[Record]:
+    found = findings(fit.diagnostics)
+    p_right = {name: value for name, value in probabilities(fit.diagnostics).items() if name == "p_right"}
+    flags = tuple(dict.fromkeys(finding.flag for finding in found))
+    return replace(fit, findings=found, flags=flags, values={**fit.values, **p_right})

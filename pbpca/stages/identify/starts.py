@@ -1,0 +1,154 @@
+"""Where the fits of the comb start: a search of the folded spectrum, and scans for ridges that a climb would miss."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from pbpca.kernels.likelihood import Problem, evaluate
+from pbpca.parameters import BACKGROUND, INDEX, NAMES
+from pbpca.physics.background import envelope
+from pbpca.physics.profile import lorentzian
+from pbpca.prior.linear import Prior
+from pbpca.records import Array
+from pbpca.stages.identify.problem import Setup, changed
+from pbpca.stages.identify.solution import Solution
+
+PHASES = 64
+TEMPLATE_WIDTH = 0.035  # in dnu: the least width of a folded ridge, which glitches and errors of the pattern smear
+DNU_STEP = 0.008  # moves the modes one envelope width from numax by this much, in dnu
+DNU_SIGMAS, WIDEST_DNU_SEARCH = 5.0, 0.25  # the second in dex
+TALLEST_BIN = 8.0  # over the hump; no single peak may decide the fold
+CONTRAST_RANGE = (0.05, 0.7)
+SAME_START = (6, 5)  # cells in dnu and in phase
+
+SIGMAS = np.linspace(-3, 3, 25)
+SPLITTINGS = np.log10([0.2, 0.4, 0.7, 1.0, 1.5, 2.0, 2.5, 3.0, 3.6, 4.3, 5.0, 6.0, 7.5])  # uHz
+COS_INCLINATIONS = (0.15, 0.5, 0.75)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start:
+    log_dnu: float
+    epsilon: float
+    score: float  # roughly the log posterior of a comb here, over that of the hump
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fold:
+    """The score of each dnu (rows) and phase (columns), and each one's epsilon, on the prior's branch."""
+
+    log_dnus: Array
+    epsilons: Array
+    scores: Array
+
+    def best(self, count: int) -> list[Start]:
+        scores, starts = self.scores.copy(), list[Start]()
+        rows, columns = SAME_START
+        while len(starts) < count and np.isfinite(scores.max()):
+            row, column = divmod(int(np.argmax(scores)), PHASES)
+            starts.append(self._start(row, column))
+            scores[max(row - rows, 0) : row + rows + 1, (column + np.arange(-columns, columns + 1)) % PHASES] = -np.inf
+        return starts
+
+    def shifted(self, shift: float) -> Start:
+        """The best comb, moved up by `shift` dnu."""
+        row, column = divmod(int(np.argmax(self.scores)), PHASES)
+        return self._start(row, round(column + shift * PHASES) % PHASES)
+
+    def _start(self, row: int, column: int) -> Start:
+        return Start(log_dnu=self.log_dnus[row], epsilon=self.epsilons[row, column], score=self.scores[row, column])
+
+
+def _phase(orders: Array, alpha: float) -> Array:
+    return np.rint((orders - alpha / 2 * orders**2) * PHASES).astype(int) % PHASES
+
+
+def folded_sums(orders: Array, alpha: float, *values: Array) -> list[Array]:
+    """Each of `values` summed by phase, for each row of `orders`: the bins' distances from numax at one trial dnu."""
+    cell = (_phase(orders, alpha) + PHASES * np.arange(len(orders))[:, None]).ravel()
+    return [
+        np.bincount(cell, np.broadcast_to(part, orders.shape).ravel(), PHASES * len(orders)).reshape(-1, PHASES)
+        for part in values
+    ]
+
+
+def fold(setup: Setup, hump: Solution) -> Fold:
+    """The spectrum over its smooth fit, folded at each dnu, against one order's pattern."""
+    p, grid, bins = hump.values, hump.problem.grid, setup.rough.bins
+    even = slice(grid.even_bins)
+    evaluate(hump.peak.x, background := changed(hump.problem, hypothesis=BACKGROUND))
+    nu = 2 * grid.nyquist - bins.nu[even] if 0 < grid.nyquist < p["numax"] else bins.nu[even]
+    shape = envelope(nu, p["numax"], p["env_width"]) + 1e-12
+    contrast = np.clip(np.average(1 - (background.model / hump.model)[even], weights=shape), *CONTRAST_RANGE)
+    weight, ratio = shape * bins.weight[even], np.minimum(bins.power / hump.model, TALLEST_BIN)[even]
+
+    covariance = hump.covariance("dnu", "epsilon") + np.diag([1e-5, 1e-3])
+    span = min(DNU_SIGMAS * np.sqrt(covariance[0, 0]), WIDEST_DNU_SEARCH)
+    offset = np.arange(-span, span, max(DNU_STEP * p["dnu"] / p["env_width"] / np.log(10), span / 200))[:, None]
+    dnus = p["dnu"] * 10**offset
+
+    used = shape > shape.max() / 100
+    draws, power = folded_sums((nu[used] - p["numax"]) / dnus, p["alpha"], weight[used], (weight * ratio)[used])
+    templates = 1 - contrast + contrast * _order_patterns(p, float(np.hypot(grid.resolution, grid.step)))
+    shifted = templates[:, (np.arange(PHASES)[:, None] - np.arange(PHASES)) % PHASES]
+    scores = np.max(power @ (1 - 1 / shifted) - draws @ np.log(shifted), axis=0)
+
+    expected = p["epsilon"] + covariance[0, 1] / covariance[0, 0] * offset
+    departure = (p["numax"] / dnus + np.arange(PHASES) / PHASES - expected + 0.5) % 1 - 0.5
+    scores -= 0.5 * offset**2 / covariance[0, 0] + 0.5 * departure**2 * np.linalg.inv(covariance)[1, 1]
+    if radial := setup.star.target.radial:
+        scores[np.arange(PHASES) != _phase((radial - p["numax"]) / dnus, p["alpha"])] = -np.inf
+    return Fold(log_dnus=np.log10(dnus[:, 0]), epsilons=expected + departure, scores=scores)
+
+
+def _order_patterns(p: dict[str, float], resolution: float) -> Array:
+    """One order's power against phase from the radial mode, with mean 1.
+
+    The first row has an l=1 ridge. The second has that power anywhere between the pairs, as mixed modes leave it.
+    """
+    width = math.hypot(p["mode_width"] / p["dnu"], resolution / p["dnu"], TEMPLATE_WIDTH)
+    phase = np.arange(PHASES) / PHASES + np.array([[-1], [0], [1]])
+    pair = lorentzian(phase, 0, width, 1) + lorentzian(phase, -p["d02"] / p["dnu"], 1.3 * width, p["quadrupole_power"])
+    spreads = np.array([p["dipole_width"], 0.5])[:, None, None]
+    patterns = np.sum(pair + lorentzian(phase, p["dipole_offset"], width + spreads, p["dipole_power"]), axis=1)
+    return patterns / patterns.mean(axis=1, keepdims=True)
+
+
+def start_point(prior: Prior, hump: Solution, start: Start) -> Array:
+    """The likeliest point near the hump's fit that has the start's dnu and epsilon."""
+    pinned = [INDEX.dnu, INDEX.epsilon]
+    rows = prior.loadings[pinned]
+    gain = hump.peak.covariance @ rows.T
+    miss = np.array([start.log_dnu, start.epsilon]) - hump.theta[pinned]
+    return hump.peak.x + gain @ np.linalg.solve(rows @ gain + np.diag([1e-12, 1e-9]), miss)
+
+
+class Scanner:
+    """Tries other values of a few parameters, with the rest held. A narrow ridge off its peaks feels no pull."""
+
+    def __init__(self, prior: Prior) -> None:
+        self.prior, self.sigma = prior, np.linalg.norm(prior.loadings, axis=1)
+        unit = prior.loadings / (self.sigma[:, None] + 1e-30)
+        # Row k moves parameter k by one, and no other.
+        self.alone = np.linalg.solve(unit @ unit.T + 1e-10 * np.eye(len(unit)), unit) / (self.sigma[:, None] + 1e-30)
+
+    def best(self, problem: Problem, x: Array, names: tuple[str, ...], values: Array) -> Array:
+        """`values` has a row for each trial."""
+        moved = [NAMES.index(name) for name in names]
+        trials = x + (values - self.prior.theta(x)[moved]) @ self.alone[moved]
+        return max([x, *trials], key=lambda trial: sum(evaluate(trial, problem)))
+
+    def side_ridges(self, problem: Problem, x: Array) -> Array:
+        for name in ("dipole_offset", "d02"):
+            values = self.prior.centre(name) + SIGMAS * self.sigma[NAMES.index(name)]
+            x = self.best(problem, x, (name,), values[:, None])
+        return x
+
+    def rotation(self, problem: Problem, x: Array) -> Array:
+        """Seen edge-on, a split l=1 mode looks like a broad one, or like an l=0,2 pair."""
+        now = self.prior.theta(x)[INDEX.dipole_width]
+        narrow = min(now, self.prior.centre("dipole_width") - self.sigma[INDEX.dipole_width])
+        trials = np.array(list(product(SPLITTINGS, COS_INCLINATIONS, {narrow, now})))
+        return self.best(problem, x, ("splitting", "cos_inclination", "dipole_width"), trials)

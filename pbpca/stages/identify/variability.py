@@ -1,0 +1,82 @@
+"""Whether the power near a trial numax is a solar-like oscillator's, or of another kind."""
+
+import numpy as np
+
+from pbpca.binning import folded
+from pbpca.identification import Lines
+from pbpca.parameters import INDEX
+from pbpca.patterns.lines import COHERENT, HARMONIC
+from pbpca.records import PPM_DENSITY
+from pbpca.stages.identify.comparison import Comparison
+
+GRANULATION_SCATTER = 0.3  # dex, about the table's value: mass, metallicity, and other stars in the aperture
+ANY_LEVEL = 6.0  # dex: the range of the background in stars that vary in other ways
+WRONG_UNIT = 3.0  # ln of the odds against a file whose unit is not what it seems
+PPM_LEVEL = 1.0  # dex: how far from the table's value the granulation of a star in ppm may lie
+LINES_OF_A_VARIABLE = 3
+NEAR = 3.0  # in envelope widths
+CLEAR_COMB = 7.0  # in ln odds, for dnu
+FEW_ORDERS = 6.0  # numax / dnu, below which the harmonics of a star's rotation can pass for a comb
+
+
+def granulation_departure(found: Comparison) -> tuple[float, float]:
+    """log10 of the fitted granulation power over that of like stars in ppm, and its sigma."""
+    expected = found.setup.typical["gran_power"] * found.setup.star.observable.granulation
+    sigma = np.sqrt(found.best.covariance("gran_power")[0, 0] + GRANULATION_SCATTER**2)
+    return float(found.best.theta[INDEX.gran_power] - np.log10(expected)), float(sigma)
+
+
+def granulation_ln_odds(found: Comparison) -> float:
+    """Oscillations at this numax come with granulation of a known power. 0 where the unit says nothing of that."""
+    spectrum = found.setup.star.spectrum
+    if spectrum.unit != PPM_DENSITY or spectrum.flattened or not (spectrum.unit_stated or spectrum.window.size):
+        return 0.0
+    departure, sigma = granulation_departure(found)
+    as_expected = -0.5 * (departure / sigma) ** 2 + np.log(ANY_LEVEL / (np.sqrt(2 * np.pi) * sigma))
+    return float(np.logaddexp(as_expected, -WRONG_UNIT))
+
+
+def power_unit(found: Comparison) -> str:
+    """ppm stands where the granulation bears it out, or where the file states it and the granulation allows it."""
+    spectrum = found.setup.star.spectrum
+    if spectrum.unit != PPM_DENSITY or spectrum.flattened:
+        return spectrum.unit
+    departure, sigma = granulation_departure(found)
+    return "file" if abs(departure) > PPM_LEVEL + spectrum.unit_stated * sigma else PPM_DENSITY
+
+
+def is_ruled_by_lines(found: Comparison, lines: Lines) -> bool:
+    """Whether a pulsator's lines hold more of the power near numax than all the rest, which is then their leakage."""
+    hump, spectrum, bins = found.hump, found.setup.star.spectrum, found.setup.smooth.bins
+    centre, reach = folded(hump.values["numax"], spectrum.nyquist), NEAR * hump.values["env_width"]
+    coherent = lines[lines.kind == COHERENT]
+    inside = abs(bins.nu - centre) < reach
+    rest = bins.power[inside].mean() * 2 * reach if inside.any() else np.inf
+    return len(coherent) >= LINES_OF_A_VARIABLE and coherent.power[abs(coherent.nu - centre) < reach].sum() > rest
+
+
+def is_other_variability(found: Comparison, lines: Lines) -> bool:
+    """A comb speaks for itself. A hump does not, where the star varies in other ways or lacks the granulation."""
+    has_comb, p = found.ln_odds_dnu > CLEAR_COMB, found.best.values
+    is_variable = np.isin(lines.kind, [COHERENT, HARMONIC]).sum() >= LINES_OF_A_VARIABLE
+    needs_granulation = found.ln_odds_dnu < CLEAR_COMB / 2 or p["numax"] < FEW_ORDERS * p["dnu"]
+    lacks_granulation = needs_granulation and granulation_ln_odds(found) < 0
+    return (is_variable and not has_comb) or lacks_granulation or is_ruled_by_lines(found, lines)
+
+
+def looks_like(lines: Lines) -> str:
+    """Empty where the lines say nothing of the star."""
+    series, coherent = lines[lines.kind == HARMONIC], lines[lines.kind == COHERENT]
+    if len(coherent) >= LINES_OF_A_VARIABLE and coherent.power.sum() > series.power.sum() / 10:
+        return f"a classical pulsator: {len(coherent)} coherent lines, the strongest at {_strongest(coherent):.2f} uHz"
+    if len(series):
+        return f"a binary, a spotted star or a pulsator: {len(series)} harmonics, from {_days(series.nu.min())}"
+    return f"a spotted star or another periodic variable, with {_days(_strongest(coherent))}" if len(coherent) else ""
+
+
+def _days(nu: float) -> str:
+    return f"a period of {1e6 / 86400 / nu:.3g} d"
+
+
+def _strongest(lines: Lines) -> float:
+    return float(lines.nu[lines.power.argmax()])
