@@ -54,7 +54,7 @@ def drawn_parts(result: StarResult) -> dict[str, Any]:
 
 def _whole_spectrum(view: StarView, doppler: float) -> dict[str, Any]:
     nu, power, weight = view.shown_range
-    starts = log_starts(nu, 700, 2)
+    starts = log_starts(nu, 500, 4)
     _, means = bin_means(starts, weight, power)
     _, centres = bin_means(starts, np.ones_like(nu), nu)
     curves = {"highest": bin_extremes(starts, weight, power)[1], "mean": means}

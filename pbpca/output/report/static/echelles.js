@@ -4,7 +4,7 @@
 const MOST_ORDERS = 1000;
 const AZIMUTHAL = new Map([
   [-1, { shape: "left", colour: BLUE }], [0, { shape: "triangle", colour: VERMILION }],
-  [1, { shape: "right", colour: GREEN }], [NaN, { shape: "circle", colour: "#555" }],
+  [1, { shape: "right", colour: GREEN }], [NaN, { shape: "circle", colour: "#555555" }],
 ]);
 
 // Rows of width dnu. One of them starts at `pivot`, near numax, so that refolding turns the ridges about their middle.

@@ -54,9 +54,12 @@ class Envelope {
       const at = (i / this.power.length) * (coarse.length - 1);
       return coarse[Math.floor(at)] + (at % 1) * (coarse[Math.ceil(at)] - coarse[Math.floor(at)]);
     });
-    this.model = packed.model ? exponentials(packed.model) : this.background;
     this.limits = [this.start, this.frequency(this.power.length - 1)];
-    this.meanRatio = meanBetween(this.power.map((power, i) => power && power / this.background[i]));
+    const ratio = this.power.map((power, i) => power && power / this.background[i]);
+    this.meanRatio = meanBetween(ratio);
+    // Where no modes were fitted, the range is wide, and the background's slope would hide all else.
+    this.isFlattened = !packed.model;
+    [this.power, this.model] = packed.model ? [this.power, exponentials(packed.model)] : [ratio, ratio.map(() => 1)];
   }
 
   frequency = (index) => this.start + index * this.step;
@@ -76,7 +79,8 @@ function* modePoints(page, modes, place, look = (mode) => DEGREES[page.degree(mo
   for (const mode of modes) {
     const at = place(mode);
     const told = { text: () => page.describe(mode), pick: () => page.select(mode) };
-    yield { ...at, ...look(mode), ...told, hollow: !page.isDetected(mode) };
+    const { shape, colour } = look(mode);
+    yield { ...at, ...told, shape, ...(page.isDetected(mode) ? { colour } : { colour: `${colour}90`, hollow: true }) };
     const { x, y, top } = at;
     if (page.verdict(mode) === "rejected") yield { x, y, top, ...LOOKS.rejected };
     if (page.given.has(mode)) yield { x, y, top, ...LOOKS.given };
@@ -113,7 +117,7 @@ function spectrumChart(holder, page) {
 
   return new Chart(holder, height, {
     x: { label: FREQUENCY, range: () => envelope.limits },
-    y: { label: page.powerLabel, log, follows: true, range: () => heights },
+    y: { label: envelope.isFlattened ? "Power / background" : page.powerLabel, log, follows: true, range: () => heights },
     curves: [{ stroke: RAW, width: 1 }, { stroke: ORANGE, width: 2 }, { stroke: INK, width: 0.8 }],
     data,
     paint(context, width) {

@@ -21,6 +21,7 @@ class StarPage extends Editor {
     this.#showValues();
     this.#showPlots();
     this.refresh();
+    this.#scrollModesTo("tbody tr:not(.weak)");
   }
 
   close() {
@@ -54,8 +55,12 @@ class StarPage extends Editor {
       if (!isInView) spectrum.zoom = { x: [mode.nu - span / 2, mode.nu + span / 2] };
     }
     this.refresh();
-    const [list, line] = [$("mode-list"), $("modes").querySelector(".selected")];
-    if (line && !list.matches(":hover")) list.scrollTop = line.offsetTop - list.clientHeight / 2;
+    if (!$("mode-list").matches(":hover")) this.#scrollModesTo(".selected");
+  }
+
+  #scrollModesTo(selector) {
+    const line = $("modes").querySelector(selector);
+    if (line) $("mode-list").scrollTop = line.offsetTop - 4 * line.offsetHeight;
   }
 
   selectPlace(nu) {
@@ -149,11 +154,9 @@ class StarPage extends Editor {
         return line(i ? "" : flag, [cause, ...numbers], remedy === found[i - 1]?.remedy ? "" : remedy);
       });
     });
-    for (const name of listed(cell("outlier", row))) {
-      const { x } = survey.relations.find(({ y }) => y === name);
-      const cause = `Hardly any star of the prior sample has a ${name} near ${plain(cell(name, row))} at this ${x}`;
-      lines.push(line("outlier", [cause], "A reason to look, not a flag: the star is exported."));
-    }
+    const odd = survey.relations.filter(({ y }) => listed(cell("outlier", row)).includes(y));
+    const pairs = odd.map(({ x, y }) => `this ${y} at this ${x}`).join(", or ");
+    if (pairs) lines.push(line("outlier", [`Hardly any star of the prior sample has ${pairs}`], "Not a flag, but a reason to look."));
     const undrawn = cell("script", row) && !this.whole && "Not drawn: “pbpca report --all” draws every star.";
     const verdict = cell("verdict", row) && `The survey has ${cell("verdict", row)} this star.`;
     const messages = [verdict, cell("message", row), this.problem ?? undrawn].filter(Boolean);
