@@ -17,7 +17,10 @@ def open_browser():
     options = webdriver.ChromeOptions()
     options.binary_location = chromium
     as_root = hasattr(os, "geteuid") and os.geteuid() == 0  # Chromium's sandbox refuses root
-    for flag in ("headless", "window-size=1400,1000", *QUIET, *["no-sandbox"] * as_root):
+    for flag in ("headless", *QUIET, *["no-sandbox"] * as_root):
         options.add_argument(f"--{flag}")
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    return webdriver.Chrome(options, webdriver.ChromeService(driver))
+    browser = webdriver.Chrome(options, webdriver.ChromeService(driver))
+    laptop = {"width": 1280, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", laptop)
+    return browser
