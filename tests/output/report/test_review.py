@@ -8,12 +8,13 @@ import yaml
 from selenium.webdriver.common.keys import Keys
 
 from pbpca import api, simulate
+from pbpca.output.numbers import with_error
 from tests.output.report.reviewer import Reviewer, browser_or_skip
 from tests.output.samples import BROKEN, GIANT, SILENT, copy_of_survey, pbpca
 from tests.stored import copy_of_release
 
 SHORT_RUNS = [f"KIC {number}" for number in range(101, 125)]
-MISLED, REJECTED, OUTLIERS, HOT, MOVING = SHORT_RUNS[0], SHORT_RUNS[1], SHORT_RUNS[2:4], SHORT_RUNS[4], SHORT_RUNS[12]
+MISLED, REJECTED, OUTLIERS, HOT, MOVING = SHORT_RUNS[0], SHORT_RUNS[1], SHORT_RUNS[18:20], SHORT_RUNS[4], SHORT_RUNS[12]
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -30,7 +31,7 @@ def results(browser, tmp_path_factory):
     results = copy_of_survey(folder)
     survey = yaml.safe_load((folder / "survey.yaml").read_text())
     for name, numax in zip(SHORT_RUNS, np.linspace(60, 190, len(SHORT_RUNS)).tolist(), strict=True):
-        odd = {"dnu": 0.83 * 0.263 * numax**0.772} if name in OUTLIERS else {}
+        odd = {"dnu": 1.12 * 0.263 * numax**0.772} if name in OUTLIERS else {}
         star = simulate.draw_star("RGB", numax, rng, **odd)
         spectrum = simulate.make_spectrum(star, rng, days=80)
         np.savetxt(folder / f"{name}.txt", np.column_stack([spectrum.frequency, spectrum.power]))
@@ -134,14 +135,15 @@ def test_the_spectrum_zooms_to_every_bin_and_tells_a_modes_values(user, results)
     np.testing.assert_allclose(drawn_nu, spectrum.frequency[first:][: len(drawn)], atol=1e-4)
     np.testing.assert_allclose(drawn, spectrum.power[first:][: len(drawn)], rtol=1e-3)
     user.point_at("#spectrum", (nu, None)).perform()
-    for part in (f"l=0 n={mode['n']:.0f}", f"nu {int(nu)}.", "width", "amplitude", "p_detect"):
-        assert part in user.text("#tip")
+    assert user.text("#tip").startswith(f"l=0 n={mode['n']:.0f}")
+    for name in ("nu", "width", "amplitude"):
+        assert f"{name} {with_error(mode[name], mode[f'{name}_err'])}" in user.text("#tip")
     user.point_at("#spectrum", (nu, None)).double_click().perform()
     assert user.axis("#spectrum") == whole
 
 
 def test_the_echelle_refolds_and_zooms(user, results):
-    nu = float(strongest(results, GIANT, 0)["nu"])
+    nu, error = map(float, strongest(results, GIANT, 0)["nu", "nu_err"])
     user.open(star=GIANT)
     picture = user.ask("document.querySelector('#echelle canvas').toDataURL()")
     user.type("#dnu", "12.5")
@@ -150,7 +152,7 @@ def test_the_echelle_refolds_and_zooms(user, results):
     assert user.ask("document.querySelector('#echelle canvas').toDataURL()") != picture
     x = (nu - left) % 12.5 + left
     user.point_at("#echelle", (x, nu)).perform()
-    assert f"nu {int(nu)}." in user.text("#tip")
+    assert with_error(nu, error) in user.text("#tip")
     user.point_at("#echelle", (left + 2, nu - 20), (left + 6, nu + 20)).perform()
     assert user.axis("#echelle") == pytest.approx([left + 2, left + 6], abs=0.1)
     assert user.axis("#echelle", "y") == pytest.approx([nu - 20, nu + 20], abs=1)
