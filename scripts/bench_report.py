@@ -102,7 +102,9 @@ def main() -> None:
             start = time.process_time()
             made = write_report(stars, modes, Path(folder), title="benchmark", prior=load_table(), stored=stored)
             cost = time.process_time() - start
-            print(f"{occasion} report of {len(stars)} stars, {len(modes)} modes, {made.stars_drawn} drawn: {cost:.1f} CPU-s")
+            print(
+                f"{occasion} report of {len(stars)} stars, {len(modes)} modes, {made.stars_drawn} drawn: {cost:.1f} CPU-s"
+            )
         measured = time_browser(made.page, len(stars))
     print("in Chromium:", ", ".join(f"{name} {value:.2f}" for name, value in measured.items()))
     if over := [name for name, limit in LIMITS.items() if measured[name] > limit]:

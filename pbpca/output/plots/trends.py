@@ -8,9 +8,10 @@ from pbpca.output.numbers import with_error
 from pbpca.output.plots import markers, style
 from pbpca.output.plots.style import FREQUENCY, LEGEND, finish
 from pbpca.output.plots.view import StarView
+from pbpca.output.rows import ratios_of
 from pbpca.records import Array
 
-RATIOS = {2: ("r02", style.GREEN, "s"), 1: ("r01", style.BLUE, "o"), 10: ("r10", style.VERMILION, "^")}
+RATIOS = {"r02": (style.GREEN, "s"), "r01": (style.BLUE, "o"), "r10": (style.VERMILION, "^")}
 
 
 def has_detected_modes(view: StarView) -> bool:
@@ -38,23 +39,23 @@ def widths_figure(view: StarView) -> Figure:
 
 
 def has_ratios(view: StarView) -> bool:
-    return view.result.peakbag is not None and "ratio" in view.result.peakbag.arrays
+    return bool(np.isin(ratios_of(view.result).kind, list(RATIOS)).any())
 
 
 def ratios_figure(view: StarView) -> Figure:
     """r02 above, and r01 with r10 below, each against the frequency of its central mode."""
-    assert view.result.peakbag is not None
-    figure, modes, arrays = style.new_figure(7, 6), view.result.modes, view.result.peakbag.arrays
-    above, below = figure.subplots(2, sharex=True)
-    error = np.sqrt(np.diag(arrays["ratio_covariance"]))
-    for kind, (label, colour, marker) in RATIOS.items():
-        rows = arrays["ratio_kind"] == kind
-        nu = [modes.nu[(modes.l == (kind == 10)) & (modes.n == n)][0] for n in arrays["ratio_n"][rows]]
-        axes = above if kind == 2 else below
-        axes.errorbar(nu, arrays["ratio"][rows], error[rows], fmt=marker, color=colour, markersize=4.5, label=label)
-    finish(above, ylabel="r02")
-    finish(below, xlabel=FREQUENCY, ylabel="r01, r10")
-    below.legend(**LEGEND)
+    ratios = ratios_of(view.result)
+    panels = [kinds for kinds in (["r02"], ["r01", "r10"]) if np.isin(ratios.kind, kinds).any()]
+    figure, error = style.new_figure(7, 3 * len(panels)), np.sqrt(ratios.covariance.diagonal())
+    for axes, kinds in zip(figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0], panels, strict=True):
+        for kind in kinds:
+            rows, (colour, marker) = ratios.kind == kind, RATIOS[kind]
+            axes.errorbar(
+                ratios.nu[rows], ratios.value[rows], error[rows], fmt=marker, color=colour, ms=4.5, label=kind
+            )
+        finish(axes, ylabel="Ratio")
+        axes.legend(**LEGEND)
+    figure.axes[-1].set_xlabel(FREQUENCY)
     return figure
 
 

@@ -11,6 +11,7 @@ from pbpca.output.plots.view import SIGNAL_UNITS
 from pbpca.output.report.ensemble import RELATIONS, prior_points
 from pbpca.output.report.packing import floats, script
 from pbpca.prior.table import PriorTable
+from pbpca.quality.flags import REMEDIES
 from pbpca.records import DETECTED, STAGES, Array
 
 if TYPE_CHECKING:
@@ -63,5 +64,5 @@ def survey_script(
         x, y = prior_points(prior, relation)
         every = slice(None, None, x.size // MOST_PRIOR_POINTS + 1)
         relations.append(relation._asdict() | {"prior": [floats(x[every]), floats(y[every])]})
-    constants = {"version": __version__, "detected": DETECTED, "signalUnits": SIGNAL_UNITS}
+    constants = {"version": __version__, "detected": DETECTED, "signalUnits": SIGNAL_UNITS, "remedies": REMEDIES}
     return script("surveyLoaded", {**about, **constants, "size": len(rows), "columns": columns, "relations": relations})

@@ -132,7 +132,8 @@ $("unzoom").onclick = STAR_KEYS.z;
 $("note").oninput = () => page.setNote($("note").value);
 $("logarithmic").onchange = () => page.redrawSpectrum();
 $("smoothing").oninput = () => page.refresh();
-$("show-rival").onchange = () => page.showRival();
+$("show-rival").onchange = () => page.refresh();
+$("fold-rival").onclick = () => page.refold(page.rivalDnu);
 $("dnu").oninput = () => page.refold($("dnu").valueAsNumber, { typed: true });
 $("dnu-slider").oninput = () => page.refold(page.unslid * (1 + $("dnu-slider").valueAsNumber), { slid: true });
 // A dragged slider gives the arrow keys back to the stars.

@@ -81,10 +81,9 @@ class StarPage extends Editor {
     if (this.rival.length) this.toggleRadial(this.#rivalRadial());
   }
 
-  // The rival may have a dnu of its own.
-  showRival() {
-    const steps = this.rival.slice(1).map((nu, i) => nu - this.rival[i]).sort((a, b) => a - b);
-    this.refold($("show-rival").checked && steps.length ? steps[steps.length >> 1] : cell("dnu", this.row));
+  get rivalDnu() {
+    const steps = this.rival.slice(1).map((nu, i) => nu - this.rival[i]);
+    return steps.sort((a, b) => a - b)[steps.length >> 1] ?? NaN;
   }
 
   // The slider moves dnu by a few percent about the value that was last set in another way.
@@ -139,6 +138,8 @@ class StarPage extends Editor {
     const group = el("b", { className: cell("group", row) }, cell("group", row));
     $("headline").replaceChildren(group, ...facts.filter(Boolean).map((fact) => ` · ${fact}`));
     $("take-rival").hidden = $("rival-choice").hidden = !this.rival.length;
+    $("fold-rival").hidden = !(Math.abs(this.rivalDnu / cell("dnu", row) - 1) > 0.005);
+    $("fold-rival").textContent = `at ${plain(this.rivalDnu)}`;
     $("show-rival").checked = this.rival.length > 0 && listed(cell("flags", row)).includes("ambiguous_ridge");
   }
 
@@ -147,10 +148,11 @@ class StarPage extends Editor {
     const line = (name, cause, remedy) => el("tr", {}, el("th", { className: "doubt" }, name), el("td", {}, ...cause), el("td", {}, remedy));
     const lines = listed(cell("flags", row)).flatMap((flag) => {
       const found = this.findings.filter((finding) => finding.flag === flag);
-      if (!found.length) return [line(flag, ["Its deciding value was not stored."], "“pbpca run” fits the star again, and stores it.")];
+      if (!found.length) return [line(flag, ["This result holds no deciding value; “pbpca run” refits it."], survey.remedies[flag] ?? "")];
       return found.map(({ cause, value, threshold, remedy }, i) => {
         const side = value < threshold ? "below" : value > threshold ? "above" : "at";
-        const numbers = Number.isNaN(value + threshold) ? [] : [" is ", el("b", {}, plain(value, 3)), `, ${side} the threshold of ${plain(threshold, 3)}`];
+        const digits = [3, 4, 5].find((count) => plain(value, count) !== plain(threshold, count)) ?? 6;
+        const numbers = [" is ", el("b", {}, plain(value, digits)), `, ${side} the threshold of ${plain(threshold, digits)}`];
         return line(i ? "" : flag, [cause, ...numbers], remedy === found[i - 1]?.remedy ? "" : remedy);
       });
     });
