@@ -1,54 +1,53 @@
 """pbpca from Python. docs/python.md has examples. Bad input raises `InputError`."""
 
-import logging
-import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
 from pbpca import pipeline
-from pbpca.batch.collect import collect
+from pbpca.batch.collect import current_tables
+from pbpca.batch.current import Results
+from pbpca.batch.figures import FORMATS, figure_files, figure_name, withdraw_figures
 from pbpca.batch.folder import ResultsFolder
-from pbpca.batch.state import Judge
-from pbpca.batch.worker import granted_cpus
-from pbpca.output import catalogue
-from pbpca.output.columns import MODE_COLUMNS, STAR_COLUMNS
-from pbpca.output.export.folder import write_export
-from pbpca.output.export.selection import ExportSummary
+from pbpca.batch.threads import granted_cpus
+from pbpca.files import not_ours
+from pbpca.output import catalogue, rows
+from pbpca.output.columns import MODE_COLUMNS, RATIO_COLUMNS, STAR_COLUMNS, Column, extra_columns
 from pbpca.output.numbers import with_error
-from pbpca.output.plots.files import Drawing, Drawn, StoredStar, draw_all
-from pbpca.output.report.folder import ReportSummary, write_report
-from pbpca.output.rows import mode_columns, star_row
+from pbpca.output.plots import KIND_NAMES
+from pbpca.output.plots.files import Drawing, Drawn, draw_all
 from pbpca.prior.table import load_table
-from pbpca.records import STAGES, InputError, LightCurve, Spectrum, Target
+from pbpca.records import STAGES, Array, InputError, LightCurve, Spectrum, Target
 from pbpca.results import StarResult
-from pbpca.store import read_star, write_star
-from pbpca.survey.ids import file_stem
-from pbpca.survey.load import load_survey, written_out
+from pbpca.store import is_result, read_star, write_star
+from pbpca.survey.given_modes import ModeFields
+from pbpca.survey.load import written_out
 from pbpca.survey.problems import describe
-from pbpca.survey.resolved import Entry, Survey
 from pbpca.survey.settings import Settings
-from pbpca.survey.target_fields import MEASURED_RANGES, TargetFields, target_from_record
+from pbpca.survey.target_fields import TargetFields, target_from_record
 
 if TYPE_CHECKING:
     import lightkurve
     from astropy.table import Table
     from matplotlib.figure import Figure
 
-__all__ = ["InputError", "Star", "export", "fit", "fit_lightcurve", "fit_spectrum", "open_star", "plot",
-           "read_catalogue", "report"]  # fmt: skip
+    from pbpca.output.export.selection import ExportSummary
+    from pbpca.output.report.folder import ReportSummary
 
-log = logging.getLogger(__name__)
+__all__ = ["InputError", "Star", "export", "fit", "fit_lightcurve", "fit_spectrum", "open_star", "plot",
+           "read_catalogue", "read_ratios", "report"]  # fmt: skip
 
 Given = float | tuple[float, float] | None
 Ids = str | Sequence[str]
 
 _GIVEN_UNITS = {"numax": "uHz", "dnu": "uHz", "teff": "K", "bp_rp": "mag", "radius": "solRad", "rv": "km/s", "logg": ""}
-_VERDICTS = ("reject", "accept")
+_GIVEN_UNITS |= {"feh": "dex", "radial": "uHz"}
+_INSTRUMENT = (Column("inst_nu", "", "uHz"), Column("inst_power", "", "ppm2"))
 
 
 class FitOptions(TypedDict, total=False):
@@ -62,6 +61,9 @@ class FitOptions(TypedDict, total=False):
     radius: Given
     logg: Given
     rv: Given
+    feh: Given
+    radial: float | None  # the frequency of a radial mode
+    modes: "Sequence[Mapping[str, Any]] | Table | str | Path"  # to fit, each with `l` and `nu`
     settings: Mapping[str, Any]  # as under `settings:` in a survey file
     until: str  # the last stage
 
@@ -78,8 +80,8 @@ class Star:
 
     @property
     def status(self) -> str:
-        """`ok` or `no_detection`."""
-        return self.result.status
+        """`ok` or `no_detection`; `waiting` while there is only a spectrum."""
+        return rows.status_of(self.result)
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -88,12 +90,31 @@ class Star:
     @property
     def summary(self) -> "Table":
         """The star's row of stars.csv, as a table with units."""
-        return catalogue.as_table({name: [value] for name, value in star_row(self.result).items()}, STAR_COLUMNS)
+        row, extra = rows.star_row(self.result), extra_columns([self.result.target.extra])
+        row |= {column.name: float(row[column.name]) for column in extra if column.kind != "text"}
+        return catalogue.as_table({name: [value] for name, value in row.items()}, (*STAR_COLUMNS, *extra))
 
     @property
     def modes(self) -> "Table":
         """The star's rows of modes.csv, detected or not."""
-        return catalogue.as_table(mode_columns(self.result), MODE_COLUMNS)
+        return catalogue.as_table(rows.mode_columns(self.result), MODE_COLUMNS)
+
+    @property
+    def ratios(self) -> "Table":
+        """The star's rows of ratios.csv: its separation ratios and second differences."""
+        return catalogue.as_table(rows.ratio_columns(self.result), RATIO_COLUMNS)
+
+    @property
+    def ratio_covariance(self) -> Array:
+        """Between the rows of `ratios`."""
+        return rows.ratios_of(self.result).covariance
+
+    @property
+    def frequency_covariance(self) -> Array:
+        """Between the rows of `modes`, in uHz^2."""
+        if (covariance := rows.frequency_covariance(self.result)) is None:
+            raise InputError(f"{self.id} has no modes from `peakbag`")
+        return covariance
 
     @property
     def plots(self) -> tuple[str, ...]:
@@ -102,10 +123,10 @@ class Star:
 
         return kinds_of(self.result)
 
-    def plot(self, kind: str = "summary") -> "Figure":
+    def plot(self, kind: str = "summary", *, dnu: float | None = None) -> "Figure":
         from pbpca.output.plots.figures import star_figure
 
-        return star_figure(self.result, kind)
+        return star_figure(self.result, kind, dnu)
 
     def posterior(self, stage: str = "identify") -> "Table":
         """A stage's equally weighted samples, in the observer's frame. `nu_K` belongs to row K of `modes`."""
@@ -115,20 +136,20 @@ class Star:
         if fitted is None or not fitted.posterior.names:
             raise InputError(f"{self.id} has no posterior from `{stage}`")
         table = Table(fitted.posterior.samples.astype(float), names=fitted.posterior.names)
-        known = {column.name: column.unit for column in (*self.summary.itercols(), *self.modes.itercols())}
-        known |= dict.fromkeys(("gran1_nu", "gran2_nu", "inst_nu"), known["nu"])
-        if self.summary["power_unit"][0] == "ppm^2/uHz":
-            known |= dict.fromkeys(("gran_power", "inst_power"), known["amplitude"] ** 2) | {"white": known["height"]}
+        columns = (*STAR_COLUMNS, *MODE_COLUMNS, *_INSTRUMENT)
+        known = catalogue.units_of(columns, [rows.star_row(self.result)["power_unit"]])
         for name in table.colnames:
             table[name].unit = known.get(name, known.get(name.rstrip("0123456789").removesuffix("_")))
         return table
 
     def save(self, path: str | Path) -> None:
         """Write an HDF5 file that `open_star` reads."""
+        if Path(path).exists() and not is_result(Path(path)):
+            raise not_ours(Path(path))
         write_star(path, self.result)
 
     def __repr__(self) -> str:
-        row = star_row(self.result)
+        row = rows.star_row(self.result)
         found = [
             f"{name} {with_error(row[name], row[f'{name}_err'])} uHz" for name in ("numax", "dnu") if row[name] > 0
         ]
@@ -165,19 +186,20 @@ def open_star(path: str | Path, id: str | None = None) -> Star:
         if not path.is_file():
             raise InputError(f"{path} is not a star's file; give one, or a results folder and the star's ID")
         return Star(read_star(path))
-    folder = ResultsFolder(path)
-    survey, until = _present_survey(folder)
-    return Star(_stored(folder, survey, until, [id], strict=True)[0].read())
+    results = Results.open(path, writing=False)
+    ((entry, listing),) = results.shown([id])
+    return Star(results.stored(entry, listing.stage).read())
 
 
 def read_catalogue(results: str | Path) -> tuple["Table", "Table"]:
     """The tables of stars and of modes, brought up to date. An empty number is NaN."""
-    folder = ResultsFolder(Path(results))
-    if folder.survey.exists():
-        _present_survey(folder)
-        if os.access(folder.path, os.W_OK):
-            collect(folder, only_if_changed=True)
-    return catalogue.read_catalogue(results)
+    stars, modes = _tables(results, ("stars", "modes"))
+    return stars, modes
+
+
+def read_ratios(results: str | Path) -> "Table":
+    """The table of separation ratios and second differences, brought up to date."""
+    return _tables(results, ("ratios",))[0]
 
 
 def plot(
@@ -186,34 +208,45 @@ def plot(
     *,
     kinds: Ids = (),
     format: str = "png",
+    dnu: float | None = None,
     jobs: int | None = None,
     progress_bar: bool = False,
 ) -> Drawn:
     """Draw the named stars, or all that have a result, into `plots` in the results folder."""
-    from pbpca.output.plots.figures import KINDS
-
-    if unknown := [kind for kind in _listed(kinds) if kind not in KINDS]:
-        raise InputError(f"`{unknown[0]}` is no kind of plot; choose from {', '.join(KINDS)}")
-    if format not in ("png", "pdf"):
+    kinds = _listed(kinds) or KIND_NAMES
+    if unknown := [kind for kind in kinds if kind not in KIND_NAMES]:
+        raise InputError(f"`{unknown[0]}` is no kind of plot; choose from {', '.join(KIND_NAMES)}")
+    if format not in FORMATS:
         raise InputError(f"`{format}` is no format of plots; choose png or pdf")
-    folder = ResultsFolder(Path(results))
-    stars = _stored(folder, *_present_survey(folder), _listed(ids), strict=bool(ids))
-    (folder.path / "plots").mkdir(exist_ok=True)
+    current = Results.open(results)
+    with figure_files(current) as own:
+        withdraw_figures(current, own)
+        drawings = []
+        editions: dict[str, str] = {}
+        for entry, listing in current.shown(_listed(ids)):
+            files = {kind: own.folder / figure_name(entry.id, kind, format) for kind in kinds}
+            drawings.append(Drawing(current.stored(entry, listing.stage), files, dnu))
+            editions |= {path.name: listing.edition for path in files.values()}
+        own.claim(editions)
 
-    def files(star: str) -> dict[str, Path]:
-        return {kind: folder.path / f"plots/{file_stem(star)}_{kind}.{format}" for kind in _listed(kinds) or KINDS}
+        def write(path: Path, image: bytes | None) -> bool:
+            if image is None:
+                own.remove(path.name)
+            return image is not None and own.write(path.name, image, made_from=editions[path.name])
 
-    drawings = [Drawing(star, files(star.target.id)) for star in stars]
-    return draw_all(drawings, jobs=jobs or granted_cpus(), progress_bar=progress_bar)
+        workers = jobs or (granted_cpus() if len(editions) > 1 else 1)
+        return draw_all(drawings, write, jobs=workers, progress_bar=progress_bar)
 
 
 def report(
     results: str | Path, *, draw_all: bool = False, jobs: int | None = None, progress_bar: bool = False
-) -> ReportSummary:
+) -> "ReportSummary":
     """Write or update the HTML in `report` in the results folder."""
-    folder = ResultsFolder(Path(results))
-    stars, modes = read_catalogue(results)
-    survey, _ = folder.load_survey()
+    from pbpca.output.report.folder import write_report
+
+    current = Results.open(results)
+    stars, modes = current_tables(current)
+    folder, survey = current.folder, current.survey
     entries = {entry.id: entry for entry in survey.entries}
     priors = {entry.settings.prior for entry in survey.entries}
     prior = priors.pop() if len(priors) == 1 else None
@@ -223,7 +256,10 @@ def report(
         folder.path / "report",
         title=folder.path.resolve().name,
         prior=load_table(prior if prior and prior.exists() else None),
-        stored=lambda star, stage: StoredStar(folder.result(star), entries[star].target, stage),
+        stored=lambda star, stage: current.stored(entries[star], stage),
+        marks=survey.marks,
+        review=survey.review,
+        notes=current.notes,
         draw_every_star=draw_all,
         jobs=jobs or granted_cpus(),
         progress_bar=progress_bar,
@@ -238,13 +274,36 @@ def export(
     *,
     include_flagged: bool = False,
     include_undetected: bool = False,
-) -> ExportSummary:
+    covariances: bool = False,
+) -> "ExportSummary":
     """Write the detected modes of unflagged stars into the folder `output`."""
-    stars, modes = read_catalogue(results)
-    if ids:
-        chosen = {entry.id for entry in ResultsFolder(Path(results)).load_survey()[0].select(_listed(ids))}
-        stars = stars[[star in chosen for star in stars["id"].tolist()]]
-    return write_export(stars, modes, format, Path(output), flagged=include_flagged, undetected=include_undetected)
+    from pbpca.output.export.folder import Catalogue, write_export
+    from pbpca.output.export.selection import Choices
+
+    current = Results.open(results)
+    entries = {entry.id: entry for entry in current.survey.select(_listed(ids))}
+    stars, modes, ratios = current_tables(current, ("stars", "modes", "ratios"))
+
+    def result(star: str, stage: str) -> StarResult:
+        return current.stored(entries[star], stage).read(arrays=False)
+
+    return write_export(
+        Catalogue(folder=current.folder.path, stars=stars, modes=modes, ratios=ratios, result=result),
+        format,
+        Path(output),
+        Choices(
+            ids=entries if ids else None,
+            flagged=include_flagged,
+            undetected=include_undetected,
+            covariances=covariances,
+        ),
+    )
+
+
+def _tables(results: str | Path, names: tuple[str, ...]) -> tuple["Table", ...]:
+    if ResultsFolder(Path(results)).survey.exists():
+        return current_tables(Results.open(results), names)
+    return catalogue.read_tables(results, names)
 
 
 def _listed(names: Ids) -> Sequence[str]:
@@ -272,51 +331,23 @@ def _target(options: Mapping[str, Any]) -> Target:
             return [plain(name, part) for part in given]
         if hasattr(given, "to_value"):
             if not given.unit.is_equivalent(_GIVEN_UNITS[name]):
-                raise InputError(f"`{name}` is in {given.unit}; give it in {MEASURED_RANGES[name][2]}")
+                raise InputError(f"`{name}` is in {given.unit}; give it in {_GIVEN_UNITS[name] or 'dex'}")
             given = given.to_value(_GIVEN_UNITS[name])
         return given.tolist() if hasattr(given, "tolist") else given
 
-    known = {name: plain(name, options[name]) for name in MEASURED_RANGES if name in options}
-    checked = TargetFields.model_validate(known | {"id": options.get("id", "star")})
-    return target_from_record({name: value for name, value in vars(checked).items() if value})
+    def cells(mode: Any) -> Any:
+        """A table's row has more columns than a mode has keys, and NaN for what it lacks."""
+        if not hasattr(mode, "colnames"):
+            return mode
+        row = {name: mode[name] for name in ModeFields.model_fields if name in mode.colnames}
+        row["nu"] = Quantity(row["nu"], mode.table["nu"].unit or "uHz").to_value("uHz") if "nu" in row else None
+        return {
+            name: np.asarray(cell).item() for name, cell in row.items() if cell is not np.ma.masked and cell == cell
+        }
 
+    known = {name: plain(name, options[name]) for name in _GIVEN_UNITS if name in options}
+    if (modes := options.get("modes")) is not None:
+        from astropy.units import Quantity
 
-def _present_survey(folder: ResultsFolder) -> tuple[Survey, str]:
-    """The survey of the latest run. Verdicts need no run, so they are taken from the survey file as it is now."""
-    survey, until = folder.load_survey()
-    if not survey.source.is_file():
-        return survey, until
-    try:
-        now = {entry.id: entry.record for entry in load_survey(survey.source).entries}
-    except InputError as error:
-        log.warning("The verdicts are those of the latest run, since the survey file does not load: %s", error)
-        return survey, until
-    entries = tuple(_with_verdicts(entry, now.get(entry.id, entry.record)) for entry in survey.entries)
-    if entries != survey.entries:
-        survey = replace(survey, entries=entries)
-        folder.store_survey(survey, until)
-    return survey, until
-
-
-def _with_verdicts(entry: Entry, record: Mapping[str, Any]) -> Entry:
-    verdicts = {name: record[name] is True or list(record[name]) for name in _VERDICTS if name in record}
-    return replace(
-        entry, record={name: entry.record[name] for name in entry.record if name not in _VERDICTS} | verdicts
-    )
-
-
-def _stored(folder: ResultsFolder, survey: Survey, until: str, ids: Sequence[str], *, strict: bool) -> list[StoredStar]:
-    """The stars' current results. A stale or failed star may have an old file, which is not shown."""
-    judge = Judge(folder, until, trust_absent=True, remember=False)
-    stars, without = [], 0
-    for entry in survey.select(ids):
-        found = judge(entry)
-        if found.result is not None:
-            stars.append(StoredStar(folder.result(entry.id), entry.target, STAGES[found.current - 1]))
-        elif strict:
-            raise InputError(f"{entry.id} has no current result ({found.state}: {found.reason}); see `pbpca status`")
-        else:
-            without += 1
-    if without:
-        log.warning("Stars with no current result: %d. See `pbpca status`.", without)
-    return stars
+        known["modes"] = modes if isinstance(modes, str | Path) else list(map(cells, modes))
+    return target_from_record(TargetFields.model_validate(known | {"id": options.get("id", "star")}).record())

@@ -114,7 +114,10 @@ class OwnFiles:
 
     def made_from(self, name: str) -> str | None:
         """The label that the file was written with. None if it is not there."""
-        return self._versions[name][-1].made_from if name in self._versions and (self.folder / name).exists() else None
+        with suppress(OSError):
+            if name in self._versions and (self.folder / name).stat().st_size:
+                return self._versions[name][-1].made_from
+        return None
 
     def ownership(self, name: str) -> Ownership:
         path, versions = self.folder / name, self._versions.get(name)
@@ -171,7 +174,7 @@ class OwnFiles:
         with atomic_file(path, sync=sync) as file:
             yield file
             file.seek(0)
-            digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
             version = _Version(digest, _stamp(os.fstat(file.fileno())), made_from)
             with self.record.open("a", encoding="utf-8") as record:
                 record.write("\n" + json.dumps({name: [version]}))
@@ -218,8 +221,8 @@ def new_lock(path: Path, mode: int = -1) -> "BaseFileLock":
     from filelock import FileLock, SoftFileLease
 
     if _has_flock(path.parent):
-        return FileLock(path, mode=mode)
-    return SoftFileLease(path.with_suffix(".lease"), lease_duration=LEASE, mode=mode)
+        return FileLock(path, mode=mode, thread_local=False)
+    return SoftFileLease(path.with_suffix(".lease"), lease_duration=LEASE, mode=mode, thread_local=False)
 
 
 @contextmanager

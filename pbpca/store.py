@@ -2,8 +2,9 @@
 
 import io
 import json
+import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
@@ -58,14 +59,49 @@ def write_star(path: Path | str, result: StarResult, provenance: Mapping[str, Ma
         if result.lightcurve is not None:
             _write_series(file["spectrum"].create_group("lightcurve"), result.lightcurve)
     write_atomically(Path(path), image.getvalue())
+    if (seal := _seal(provenance)) > 0:
+        with suppress(OSError):
+            os.utime(path, (seal, seal))
 
 
 def read_star(path: Path | str) -> StarResult:
     return read_stored(Path(path)).result
 
 
+def read_checked(path: Path) -> Stored | None:
+    """None if there is no file. One that has been touched since it was written has every checksum tested."""
+    try:
+        modified = path.stat().st_mtime
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    stored = read_stored(path, arrays=False)
+    return stored if modified == _seal(stored.provenance) else read_stored(path)
+
+
+def is_result(path: Path) -> bool:
+    try:
+        with _opened(path) as file:
+            return _read_json(file, ".", "star") is not None
+    except UnreadableResult:
+        return False
+
+
+def is_foreign(path: Path) -> bool:
+    """Whether it is a sound HDF5 file of some other kind or of a later format, and so no damaged result."""
+    try:
+        with path.open("rb") as stream, h5py.File(stream, "r") as file:
+            return bool(file.attrs.get("format_version", np.inf) > FORMAT_VERSION) or "star" not in list(file.attrs)
+    except (OSError, KeyError, RuntimeError, TypeError):
+        return False
+
+
+def _seal(provenance: Mapping[str, Mapping[str, Any]]) -> int:
+    """The time that a file is given. It lies in the past, so any later write changes it."""
+    return int(max((stage.get("finished", 0) for stage in provenance.values()), default=0)) - 1
+
+
 def read_stored(path: Path, *, arrays: bool = True) -> Stored:
-    """Without `arrays`, only what the catalogue needs is read: the numbers, the labels and the final modes."""
+    """Without `arrays`, only what the catalogue needs is read: numbers, labels, final modes and their covariance."""
     with _opened(path) as file:
         star = _read_json(file, ".", "star")
         provenance = _read_provenance(file)
@@ -191,7 +227,30 @@ def _read_fit(file: Any, stage: str, summary: dict[str, Any], *, modes: bool, ar
         content["arrays"] = {name: _read_array(group["arrays"][name]) for name in summary["arrays"]}
         if "record" in group:
             content["record"] = _read_record(group["record"], _RECORDS[stage])
+    if stage == "peakbag" and modes and len(rows):
+        content["arrays"] = _with_covariance(file, summary, content)
     return Fit(**content)
+
+
+def _with_covariance(file: Any, summary: dict[str, Any], fit: dict[str, Any]) -> dict[str, Array]:
+    arrays = fit.get("arrays", {})
+    if "nu_covariance" in arrays:
+        return arrays
+    if "nu_covariance" in summary["arrays"]:
+        dataset = h5py.h5d.open(file, b"peakbag/arrays/nu_covariance")
+        covariance = np.empty(dataset.shape)
+        dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, covariance)
+        return {"nu_covariance": covariance}
+    # Format 1 has only the samples, which give the correlations.
+    column_of = {name: column for column, name in enumerate(_read_json(file, "peakbag/posterior", "names"))}
+    columns = [column_of.get(f"nu_{row}", -1) for row in range(len(fit["modes"]))]
+    if -1 in columns:
+        return arrays
+    samples = _read_array(h5py.Dataset(h5py.h5d.open(file, b"peakbag/posterior")))[:, columns].astype(float)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        correlation = np.nan_to_num(np.atleast_2d(np.corrcoef(samples.T)))
+    np.fill_diagonal(correlation, 1)
+    return arrays | {"nu_covariance": correlation * np.outer(fit["modes"].nu_err, fit["modes"].nu_err)}
 
 
 def _write_record(group: Any, record: Any) -> None:

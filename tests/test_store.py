@@ -6,10 +6,11 @@ import h5py
 import numpy as np
 import pytest
 
+from pbpca.files import atomic_file
 from pbpca.mode_table import ModeTable
 from pbpca.records import LightCurve, Measured, Spectrum, Target
 from pbpca.results import Fit, Posterior, StarResult
-from pbpca.store import UnreadableResult, atomic_file, read_star, read_stored, write_star
+from pbpca.store import UnreadableResult, read_star, read_stored, write_star
 
 
 def assert_same(found, expected):

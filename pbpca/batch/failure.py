@@ -1,18 +1,31 @@
 """The record of a star's latest failure, which is kept apart from its last good result."""
 
+import errno
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from pbpca.store import write_atomically
+from pbpca.files import write_atomically
 from pbpca.survey.settings import Settings
 
 Cause = Literal[
-    "bad input", "archive unreachable", "time limit", "worker killed", "out of memory", "cannot write", "internal error"
-]
+    "bad input", "archive unreachable", "time limit", "worker killed", "out of memory", "cannot write",
+    "machine fault", "internal error",
+]  # fmt: skip
 
 _ATTEMPTS_WHEN_KILLED = 3
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+_OF_THE_MACHINE = (*DISK_FULL, errno.EIO, errno.ESTALE, errno.EROFS, errno.EFBIG, errno.EMFILE, errno.ENFILE,
+                   errno.ENOMEM, errno.ENOLCK, errno.ENOTCONN, errno.ESHUTDOWN, errno.EAGAIN)  # fmt: skip
+
+
+def fault_of_machine(error: BaseException | None) -> OSError | None:
+    """The error of a disk or of the system that lies behind `error`, if there is one."""
+    while error is not None and not (isinstance(error, OSError) and error.errno in _OF_THE_MACHINE):
+        error = error.__cause__ or error.__context__
+    return error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +38,7 @@ class Failure:
     finished: float  # Unix time
     cpu_s: float | None = None
     attempts: int = 1
+    method: str = ""  # a digest of the methods of the release that failed
 
     def worth_retrying(self, settings: Settings) -> bool:
         """Whether the cause lay outside the star, and may have gone."""
@@ -32,7 +46,7 @@ class Failure:
             return settings.time_limit > self.time_limit
         if self.cause in ("worker killed", "out of memory"):
             return self.attempts < _ATTEMPTS_WHEN_KILLED
-        return self.cause in ("archive unreachable", "cannot write")
+        return self.cause in ("archive unreachable", "cannot write", "machine fault")
 
     def write(self, path: Path) -> None:
         write_atomically(path, json.dumps(asdict(self), indent=1).encode())

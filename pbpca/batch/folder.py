@@ -1,18 +1,28 @@
 """Where things are in a results folder."""
 
 import json
+import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from pbpca.files import TEMPORARY_FILES, write_atomically
+from pbpca.files import TEMPORARY_FILES, not_ours, write_atomically
 from pbpca.records import STAGES, InputError
 from pbpca.store import FORMAT_VERSION
 from pbpca.survey.ids import file_stem
 from pbpca.survey.resolved import Survey
 
 _ABANDONED_AFTER = 3600  # s
+_OPENING = b'{"format_version"'
+
+
+class LatestRun(NamedTuple):
+    survey: Survey
+    until: str  # the stage at which it was to stop
+    relative_source: str | None  # the survey file as seen from the folder, which format 1 does not record
+    format_version: int
 
 
 @dataclass(frozen=True)
@@ -43,32 +53,47 @@ class ResultsFolder:
         return self.path / ".pbpca/catalogue.lock"
 
     @property
-    def catalogue_stamp(self) -> Path:
-        return self.path / ".pbpca/catalogue.json"
+    def index(self) -> Path:
+        return self.path / ".pbpca/index.json"
+
+    @property
+    def plots(self) -> Path:
+        return self.path / "plots"
+
+    def check_survey_is_ours(self) -> None:
+        if (opening := self._opening()).strip(b"\0") and not opening.startswith(_OPENING):
+            raise not_ours(self.survey)
+
+    def is_of_first_format(self) -> bool:
+        return self._opening().startswith(_OPENING + b": 1,")
 
     def store_survey(self, survey: Survey, until: str) -> None:
         """Make the folder, and record what it is meant to hold."""
-        content = json.dumps({"format_version": FORMAT_VERSION, "until": until} | survey.to_json()).encode()
+        self.check_survey_is_ours()
+        relative = os.path.relpath(survey.source, self.path.resolve())
+        heading = {"format_version": FORMAT_VERSION, "until": until, "relative_source": relative}
+        content = json.dumps(heading | survey.to_json()).encode()
         try:
             for name in ("stars", "failures", "logs", ".pbpca/locks", ".pbpca/hashes"):
                 (self.path / name).mkdir(parents=True, exist_ok=True)
-            if self.survey.exists():
-                stored = self.survey.read_bytes()
-                if stored == content:
-                    return  # a thousand shards need not each write it
-                if stored and not stored.startswith(b'{"format_version"'):
-                    raise InputError(
-                        f"{self.survey} is not pbpca's and would be lost; move it, or choose another folder"
-                    )
-            write_atomically(self.survey, content)
+            if not (self.survey.exists() and self.survey.read_bytes() == content):  # shards need not each write it
+                write_atomically(self.survey, content)
         except OSError as error:
             raise InputError(f"cannot write to {self.path} ({error.strerror}); choose another folder") from error
 
-    def load_survey(self) -> tuple[Survey, str]:
-        """The survey of the latest run, and the stage at which that was to stop."""
+    def store_verdicts(self, verdicts: dict[str, dict[str, Any]]) -> None:
+        """Put these keys into the recorded targets. None removes one."""
+        stored = json.loads(self.survey.read_bytes())
+        for target in stored["targets"]:
+            if changes := verdicts.get(target[0]["id"]):
+                target[0] = {name: value for name, value in (target[0] | changes).items() if value is not None}
+        write_atomically(self.survey, json.dumps(stored).encode())
+
+    def latest_run(self) -> LatestRun:
         try:
             stored = json.loads(self.survey.read_bytes())
-            return Survey.from_json(stored), STAGES[STAGES.index(stored["until"])]
+            until = STAGES[STAGES.index(stored["until"])]
+            return LatestRun(Survey.from_json(stored), until, stored.get("relative_source"), stored["format_version"])
         except (FileNotFoundError, NotADirectoryError) as error:
             raise InputError(f"{self.path} is not a results folder; name the folder given to `pbpca run -o`") from error
         except (OSError, ValueError, KeyError, TypeError) as error:
@@ -84,3 +109,8 @@ class ResultsFolder:
                     is_ours = len(path.suffixes) > 1 and len(path.suffixes[-2]) == 33
                     if is_ours and time.time() - path.stat().st_mtime > _ABANDONED_AFTER:
                         path.unlink()
+
+    def _opening(self) -> bytes:
+        with suppress(OSError), self.survey.open("rb") as file:
+            return file.read(32)
+        return b""

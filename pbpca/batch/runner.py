@@ -1,6 +1,9 @@
 """Run the stars that are due on a set of workers, beside any other runs in the same folder."""
 
 import logging
+import math
+import os
+import re
 import threading
 import time
 from collections import Counter, deque
@@ -8,20 +11,25 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, Timeout
 from tqdm import tqdm
 
-from pbpca.batch.collect import settled_signatures
+from pbpca import pipeline
 from pbpca.batch.failure import Cause, Failure
+from pbpca.batch.fingerprints import digest
 from pbpca.batch.folder import ResultsFolder
+from pbpca.batch.index import Index
 from pbpca.batch.state import Judge, StarState
-from pbpca.batch.work import LOG_FORMAT, Outcome, process_star
+from pbpca.batch.work import LOG_FORMAT, STAGE_BEGINS, Outcome, process_star
 from pbpca.batch.worker import TimeLimitPassed, Worker, WorkerDied
+from pbpca.files import new_lock
 from pbpca.survey.resolved import Entry
 
 log = logging.getLogger(__name__)
 
 _LOCK_POLL = 0.2  # s
+_PATIENCE = 2.0  # s of waiting for another run, after which it is said
+_BEGUN = re.compile(STAGE_BEGINS % ("", r"(\w+)"))
 _SIGNAL_GRACE = 0.5  # s for a signal that killed a worker to reach this process too
 
 
@@ -66,11 +74,16 @@ def run_stars(
     entries: Sequence[Entry], folder: ResultsFolder, options: RunOptions, *, jobs: int, progress_bar: bool = False
 ) -> Tally:
     """Stars are judged as workers come free, so the first starts at once however long the list is."""
+    tqdm.monitor_interval = 0  # its thread would stand in the way of a fork
     with tqdm(total=len(entries), unit="star", disable=not progress_bar, smoothing=0.05) as bar:
         run = _Run(entries, folder, options, bar)
-        workers = [Worker() for _ in range(min(jobs, len(entries)))]
+        if (first := run.next_due()) is None:
+            return run.tally
+        run.queue.appendleft(first)
+        workers = [Worker() for _ in range(min(jobs, len(run.queue)))]
         threads = [threading.Thread(target=run.serve, args=(worker,), daemon=True) for worker in workers]
         try:
+            workers[0].start_as_copy()
             for thread in threads:
                 thread.start()
             for thread in threads:
@@ -79,7 +92,7 @@ def run_stars(
             run.stopping.set()
             for worker in workers:
                 worker.stop()
-            for _ in threads:
+            for _ in (thread for thread in threads if thread.ident):
                 run.ended.acquire(timeout=5)
             raise
     if run.error:
@@ -93,9 +106,11 @@ class _Run:
     def __init__(self, entries: Sequence[Entry], folder: ResultsFolder, options: RunOptions, bar: tqdm) -> None:
         self.folder, self.options, self.bar, self.total = folder, options, bar, len(entries)
         self.judge = Judge(folder, options.until)
-        self.settled = frozenset() if options.force else settled_signatures(folder)
+        self.settled = frozenset() if options.force else Index.read(folder).settled()
         self.queue = deque(entries)
         self.held_elsewhere: deque[Entry] = deque()
+        self.locks: dict[str, BaseFileLock] = {}  # of those stars; a lease is timed by the object that watches it
+        self.waiting_since: float | None = None
         self.tally = Tally()
         self.error: Exception | None = None
         self.stopping = threading.Event()
@@ -104,11 +119,11 @@ class _Run:
 
     def serve(self, worker: Worker) -> None:
         try:
-            while entry := self._next_due():
+            while entry := self.next_due():
                 self._claim(entry, worker)
             while not self.stopping.is_set() and (entry := _take(self.held_elsewhere)):
                 if not self._claim(entry, worker):
-                    self.stopping.wait(_LOCK_POLL)
+                    self._wait_for(entry)
         except Exception as error:
             self.error = error
             self.stopping.set()
@@ -116,11 +131,14 @@ class _Run:
             worker.close()
             self.ended.release()
 
-    def _next_due(self) -> Entry | None:
+    def next_due(self) -> Entry | None:
         with self.turn:
             while not self.stopping.is_set() and (entry := _take(self.queue)):
-                is_settled = self.settled and self.judge.signature(entry) in self.settled
-                found = StarState(entry=entry, state="done") if is_settled else self.judge(entry)
+                if self.settled and self.judge.signature(entry) in self.settled:
+                    self.tally.up_to_date += 1
+                    self.bar.update()
+                    continue
+                found = self.judge(entry)
                 if self.options.why_due(found):
                     return entry
                 self._count_skipped(found)
@@ -128,10 +146,11 @@ class _Run:
 
     def _claim(self, entry: Entry, worker: Worker) -> bool:
         """False if another run holds the star, which then goes to the back of the line."""
-        lock = FileLock(self.folder.lock(entry.id))
+        lock = self.locks.pop(entry.id, None) or new_lock(self.folder.lock(entry.id))
         try:
             lock.acquire(blocking=False)
         except Timeout:
+            self.locks[entry.id] = lock
             self.held_elsewhere.append(entry)
             return False
         try:
@@ -145,6 +164,22 @@ class _Run:
             lock.release()
         return True
 
+    def _wait_for(self, entry: Entry) -> None:
+        self.waiting_since = self.waiting_since or time.monotonic()
+        if time.monotonic() - self.waiting_since > _PATIENCE:
+            self.waiting_since = math.inf
+            log.warning("Waiting for another run, which holds %s.", entry.id)
+        self.stopping.wait(_LOCK_POLL)
+
+    def _show_stage(self, star: str, began: float) -> None:
+        """The worker says in the star's log which stage it has begun."""
+        if self.bar.disable:
+            return
+        with suppress(OSError), self.folder.log(star).open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 2000))
+            for stage in _BEGUN.findall(file.read().decode(errors="replace"))[-1:]:
+                self.bar.set_postfix_str(f"{star}: {stage}, {time.monotonic() - began:.0f} s")
+
     def _process(self, found: StarState, worker: Worker) -> Outcome | None:
         """None where the run was stopped, which is no failure of the star."""
         entry, options = found.entry, self.options
@@ -153,7 +188,8 @@ class _Run:
         limit = entry.settings.time_limit
         cause: Cause
         try:
-            return worker.call(process_star, entry, self.folder, options.until, options.force, time_limit=limit)
+            work, progress = (entry, self.folder, options.until, options.force), (entry.id, time.monotonic())
+            return worker.call(process_star, *work, time_limit=limit, meanwhile=lambda: self._show_stage(*progress))
         except TimeLimitPassed:
             cause, message = "time limit", f"passed the time limit of {limit:g} s; raise the setting `time_limit`"
         except WorkerDied as ending:
@@ -171,6 +207,7 @@ class _Run:
             fingerprint=recipe[options.until]["fingerprint"],
             time_limit=limit,
             finished=time.time(),
+            method=digest(pipeline.method_digests()),
         )
         return Outcome(status="failed", failure=failure)
 
@@ -187,6 +224,7 @@ class _Run:
             self.stopping.set()
         with self.turn:
             self.tally.processed[outcome.status] += 1
+            self.bar.set_postfix_str("", refresh=False)
             self.bar.update()
             position = self.tally.processed.total() + self.tally.up_to_date + self.tally.failed_before
         for warning in outcome.warnings:

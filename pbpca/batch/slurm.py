@@ -5,17 +5,19 @@ import re
 import shlex
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pbpca.batch.claim import claim_folder
 from pbpca.batch.folder import ResultsFolder
+from pbpca.files import OwnFiles
 from pbpca.records import InputError
-from pbpca.store import write_atomically
 from pbpca.survey.resolved import Survey
 
 MOST_SHARDS_BY_DEFAULT = 1000  # SLURM's default MaxArraySize is 1001
 STARS_PER_CPU = 100
 
+_OURS = re.compile(rb"-m pbpca (run|collect) |and collect job ")
 _PATTERNS = {
     "partition": (r"[\w.,-]+", "a partition's name"),
     "account": (r"[\w.@-]+", "an account's name"),
@@ -49,14 +51,13 @@ class Scripts:
     collect: Path
     submit: Path
     shards: int
+    kept: tuple[Path, ...] = ()  # edited by the user, and written for other options than these
 
 
 def write_scripts(survey: Survey, folder: ResultsFolder, options: SlurmOptions) -> Scripts:
     home = folder.path.resolve() / "slurm"
     if "\\" in str(home) or not str(home).isprintable():
         raise InputError(f"SLURM cannot log to {str(home)!r}; choose a folder with no backslash or line break")
-    folder.store_survey(survey, options.until)
-    (home / "logs").mkdir(parents=True, exist_ok=True)  # SLURM fails a job whose log has no folder
     count = len(survey.entries)
     by_default = min(math.ceil(count / (STARS_PER_CPU * options.cpus)), MOST_SHARDS_BY_DEFAULT)
     shards = min(options.shards or by_default, count)
@@ -90,14 +91,32 @@ def write_scripts(survey: Survey, folder: ResultsFolder, options: SlurmOptions) 
             'echo "Submitted array job ${array%%;*} and collect job ${collect%%;*}"\n'
         ),
     }
-    for path, text in contents.items():
-        write_atomically(path, text.encode())
-        path.chmod(path.stat().st_mode | 0o100)
-    return scripts
+    with OwnFiles(
+        home,
+        "slurm",
+        unrecorded=lambda path: path.read_bytes() == contents[path].encode(),
+        resembles=lambda path: bool(_OURS.search(path.read_bytes())),
+    ) as own:
+        own.claim(path.name for path in contents)
+        claim_folder(folder, survey, options.until)
+        (home / "logs").mkdir(parents=True, exist_ok=True)  # SLURM fails a job whose log has no folder
+        for path, text in contents.items():
+            if own.write(path.name, text.encode()):
+                path.chmod(path.stat().st_mode | 0o100)
+        outdated = (path for path in own.kept if not _does_the_same(own, path, contents[path]))
+        return replace(scripts, kept=tuple(outdated))
+
+
+def _does_the_same(own: OwnFiles, path: Path, text: str) -> bool:
+    """Whether an edited script started from this text, or at least has all its lines."""
+    lines = set(path.read_text(errors="replace").splitlines())
+    return own.is_listed_with(path.name, text.encode()) or lines >= set(text.splitlines())
 
 
 def submit(scripts: Scripts) -> str:
     """Returns a line with the two job numbers."""
+    for path in scripts.kept:
+        raise InputError(f"{path} was edited and lacks these options; move it away, or run {scripts.submit} as it is")
     done = subprocess.run(["/bin/sh", str(scripts.submit)], capture_output=True, text=True, check=False)
     if done.returncode == 127:
         raise InputError(f"sbatch was not found; run {scripts.submit} on the cluster's login node")

@@ -1,18 +1,24 @@
 """Judge what a results folder holds for a target against what the survey asks for."""
 
+import hashlib
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from pbpca import __version__, pipeline
+from pbpca.batch import first_format
 from pbpca.batch.failure import Failure
-from pbpca.batch.fingerprints import Fingerprinter, Recipe, digest
+from pbpca.batch.fingerprints import Fingerprinter, Recipe, chosen_settings, digest, flattened, stage_settings
 from pbpca.batch.folder import ResultsFolder
-from pbpca.batch.inputs import FileRecord, hash_files, input_paths, stamp
+from pbpca.batch.inputs import FileRecord, hash_files, input_paths, stamp, with_absent_as_known
+from pbpca.output.stored import current_part
 from pbpca.records import STAGES
 from pbpca.results import StarResult
-from pbpca.store import Provenance, Stored, UnreadableResult, read_stored
+from pbpca.store import Provenance, Stored, UnreadableResult, read_checked, read_stored
+from pbpca.survey.ids import file_stem
 from pbpca.survey.resolved import Entry
+from pbpca.survey.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,18 +26,19 @@ class StarState:
     entry: Entry
     state: Literal["done", "failed", "stale", "waiting"]
     reason: str = ""
-    stored: Stored | None = None  # without its arrays
+    stored: Stored | None = None  # it may lack its arrays
     current: int = 0  # how many stages, from the first, are up to date
     failure: Failure | None = None
     unreadable: bool = False
     on_trust: bool = False  # an input was out of reach
+    outdated: bool = False  # it answers the survey, but by another release's method
 
     @property
     def result(self) -> StarResult | None:
-        """The stages that may be published, with the survey's present rv and verdicts."""
+        """The stages that may be shown, for the target as it is now."""
         if self.stored is None or not (self.state == "done" or (self.state == "waiting" and self.current > 1)):
             return None
-        return current_part(self.stored.result, self.entry, self.current)
+        return current_part(self.stored.result, self.entry.target, self.current)
 
     @property
     def finished(self) -> float:
@@ -40,24 +47,23 @@ class StarState:
         return max([self.failure.finished if self.failure else 0.0, *(stage.get("finished", 0.0) for stage in stages)])
 
 
-def current_part(result: StarResult, entry: Entry, stages: int) -> StarResult:
-    dropped: dict[str, Any] = dict.fromkeys(STAGES[stages:])
-    cpu_s = {stage: seconds for stage, seconds in result.cpu_s.items() if stage not in dropped}
-    return replace(result, target=entry.target, cpu_s=cpu_s, **dropped)
-
-
 def count_current(provenance: Provenance, recipe: Recipe) -> int:
     matches = [provenance.get(stage, {}).get("fingerprint") == recipe[stage]["fingerprint"] for stage in STAGES]
     return [*matches, False].index(False)
 
 
 class Judge:
-    """With `trust_absent`, inputs that cannot be reached count as unchanged, as in a folder copied to a laptop."""
+    """`run` asks whether a fit made now would be the same. With `viewing`, it is enough that the stored fit answers
+    the survey: a new method or default does not count, and inputs that are out of reach are taken to be unchanged.
+    """
 
-    def __init__(self, folder: ResultsFolder, until: str, *, trust_absent: bool = False, remember: bool = True) -> None:
-        self.folder, self.until, self.trust_absent, self.remember = folder, until, trust_absent, remember
+    def __init__(self, folder: ResultsFolder, until: str, *, viewing: bool = False, remember: bool = True) -> None:
+        self.folder, self.until, self.viewing, self.remember = folder, until, viewing, remember
         self.needed = STAGES.index(until) + 1
         self.fingerprinter = Fingerprinter()
+        self._asked: dict[int, str] = {}
+        self._same_settings: dict[tuple[str, str, str], bool] = {}
+        self._root = os.fspath(folder.path)
 
     def inputs(self, entry: Entry, provenance: Provenance) -> list[FileRecord] | None:
         paths, known = input_paths(entry), provenance.get("spectrum", {}).get("inputs") or []
@@ -68,18 +74,19 @@ class Judge:
         return self.fingerprinter.recipe(entry, inputs, self.fingerprinter.prior(entry.settings))
 
     def signature(self, entry: Entry) -> str:
-        """Changes whenever the judgement could, and opens no result."""
-        paths, settings = input_paths(entry), entry.settings
-        files = (self.folder.result(entry.id), self.folder.failure(entry.id), *map(Path, paths or ()))
-        method = (__version__, pipeline.method_digests(), self.until, self.fingerprinter.prior(settings))
-        asked = (entry.record, paths, settings.seed, self.fingerprinter.settings_hashes(settings))
-        return digest([method, asked, [stamp(path) for path in files]])
+        """Changes whenever the judgement could, and opens no result. It is taken of every target, so it is terse."""
+        paths, settings, stem = input_paths(entry), entry.settings, file_stem(entry.id)
+        if id(settings) not in self._asked:
+            method = (__version__, pipeline.method_digests(), self.until, self.fingerprinter.prior(settings))
+            self._asked[id(settings)] = digest([method, settings.seed, self.fingerprinter.settings_hashes(settings)])
+        files = (f"{self._root}/stars/{stem}.h5", f"{self._root}/failures/{stem}.json", *(paths or ()))
+        text = repr((self._asked[id(settings)], entry.record, paths, list(map(stamp, files))))
+        return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
 
     def __call__(self, entry: Entry) -> StarState:
-        path = self.folder.result(entry.id)
         stored, found = None, StarState(entry=entry, state="waiting", reason="new")
         try:
-            stored = read_stored(path, arrays=False) if path.exists() else None
+            stored = read_checked(self.folder.result(entry.id))
         except UnreadableResult:
             found = StarState(entry=entry, state="stale", reason="its result file will not open", unreadable=True)
         provenance = stored.provenance if stored else {}
@@ -89,42 +96,77 @@ class Judge:
         inputs = self.inputs(entry, provenance)
         recipe = self.recipe(entry, inputs)
         if stored:
-            found = self._compare(entry, stored, recipe)
-        if found.state == "done":
+            found = self._state(entry, stored, {stage: _changes(provenance, recipe, stage) for stage in STAGES})
+        if found.state == "done" and not (self.viewing and found.current < len(provenance)):
             return found
-        in_reach = failure and failure.stage in STAGES[: self.needed]
-        if failure and in_reach and failure.fingerprint == recipe[failure.stage]["fingerprint"]:
-            return replace(found, state="failed", reason=failure.message, failure=failure)
-        if stored is None:
-            return found if found.unreadable else replace(found, reason="changed since it failed")
-        if self.trust_absent:
-            trusted = self._compare(entry, stored, self._trusting_recipe(entry, inputs, provenance))
-            return replace(trusted, on_trust=True)
+        failed = None
+        if failure and failure.stage in STAGES[: self.needed] and found.state != "done":
+            failed = replace(found, state="failed", reason=failure.message, failure=failure)
+            if failure.fingerprint == recipe[failure.stage]["fingerprint"]:
+                return failed
+        if stored and self.viewing:
+            found = self._viewed(entry, stored, inputs, recipe)
+        elif stored is None and not found.unreadable:
+            found = replace(found, reason="changed since it failed")
+        if self.viewing and failed and failure and found.state != "done":
+            is_unchecked = inputs is not None and not all(file["sha256"] for file in inputs)
+            if is_unchecked or failure.method != digest(pipeline.method_digests()):
+                return failed
         return found
 
-    def _compare(self, entry: Entry, stored: Stored, recipe: Recipe) -> StarState:
-        current = count_current(stored.provenance, recipe)
+    def _state(self, entry: Entry, stored: Stored, changes: dict[str, list[str]]) -> StarState:
+        current = [*(stage in stored.provenance and not changes[stage] for stage in STAGES), False].index(False)
+        if 1 < current < len(STAGES) and stored.result.peakbag:  # its modes are stale, so the earlier ones are due
+            stored = read_stored(self.folder.result(entry.id))
         if current >= self.needed:
-            if 1 < current < len(STAGES) and stored.result.peakbag:  # its modes are stale, so the earlier ones are due
-                stored = read_stored(self.folder.result(entry.id))
             return StarState(entry=entry, state="done", stored=stored, current=current)
         stage = STAGES[current]
         if stage not in stored.provenance:
             reason = f"`{stage}` has not been run"
             return StarState(entry=entry, state="waiting", reason=reason, stored=stored, current=current)
-        before = stored.provenance[stage].get("depends_on", {})
-        changed = [name for name, value in recipe[stage]["depends_on"].items() if before.get(name) != value]
-        reason = f"the {' and '.join(changed or ['name'])} of `{stage}` changed"
+        reason = f"the {' and '.join(changes[stage])} of `{stage}` changed"
         return StarState(entry=entry, state="stale", reason=reason, stored=stored, current=current)
 
-    def _trusting_recipe(self, entry: Entry, inputs: list[FileRecord] | None, provenance: Provenance) -> Recipe:
-        first, identify = provenance.get("spectrum", {}), provenance.get("identify", {})
-        known = {file["path"]: file["sha256"] for file in first.get("inputs") or []}
-        if inputs is not None:
-            inputs = [file | {"sha256": file["sha256"] or known.get(file["path"])} for file in inputs]
-        elif first.get("request") == self.recipe(entry, None)["spectrum"]["fingerprint"]:
-            inputs = first["inputs"]  # the archive's cache is gone, and the same data are asked for
+    def _viewed(self, entry: Entry, stored: Stored, inputs: list[FileRecord] | None, recipe: Recipe) -> StarState:
+        provenance, fitted = stored.provenance, stored.result.target
+        known, identify = provenance.get("spectrum", {}).get("inputs") or [], provenance.get("identify", {})
+        trusted = inputs and with_absent_as_known(inputs, known)
+        if inputs is None and not (fitted.lightcurve or fitted.spectrum):
+            trusted = known  # the archive's cache is gone; the settings say whether the same data are asked for
         prior = self.fingerprinter.prior(entry.settings)
-        if prior is None and identify.get("prior") == str(entry.settings.prior):
+        on_trust = trusted != inputs or prior is None
+        if prior is None and entry.settings.prior and Path(identify.get("prior", "")).name == entry.settings.prior.name:
             prior = identify["depends_on"]["prior table"]
-        return self.fingerprinter.recipe(entry, inputs, prior)
+        if on_trust:
+            recipe = self.fingerprinter.recipe(entry, trusted, prior)
+        changes = {stage: _changes(provenance, recipe, stage) for stage in STAGES}
+        outdated = False
+        for stage, changed in changes.items():
+            excused = {"method", "name"}
+            if entry.settings.prior is None and identify.get("prior") == "shipped":
+                excused.add("prior table")
+            if "settings" in changed and self._asks_the_same(stage, provenance[stage], entry.settings):
+                excused.add("settings")
+            changes[stage] = [name for name in changed if name not in excused]
+            outdated |= changes[stage] != changed and changed != ["name"]
+        return replace(self._state(entry, stored, changes), on_trust=on_trust, outdated=outdated)
+
+    def _asks_the_same(self, stage: str, made: dict[str, Any], settings: Settings) -> bool:
+        """Whether the stage's settings differ from those that `made` it only where a default has changed."""
+        key = (stage, made["depends_on"]["settings"], self.fingerprinter.settings_hashes(settings)[stage])
+        if key not in self._same_settings:
+            now = stage_settings(settings)[stage]
+            chosen = made["chosen"] if "chosen" in made else first_format.chosen_settings(stage, made["settings"])
+            old, new = flattened(made["settings"]), flattened(now)
+            names = (*chosen, *chosen_settings(stage, now))
+            self._same_settings[key] = all(old.get(name) == new.get(name) for name in names)
+        return self._same_settings[key]
+
+
+def _changes(provenance: Provenance, recipe: Recipe, stage: str) -> list[str]:
+    """The ingredients of a stored stage that are not the recipe's. With none, its name or an earlier stage differs."""
+    made, now = provenance.get(stage), recipe[stage]["depends_on"]
+    if made is None or made.get("fingerprint") == recipe[stage]["fingerprint"]:
+        return []
+    before = made.get("depends_on", {})
+    return [name for name in now | before if before.get(name) != now.get(name)] or ["name"]

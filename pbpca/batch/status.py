@@ -5,37 +5,42 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from pbpca.batch.current import Results
 from pbpca.batch.folder import ResultsFolder
-from pbpca.batch.state import Judge, StarState
-from pbpca.batch.worker import granted_cpus
+from pbpca.batch.index import WITH_A_RESULT
+from pbpca.batch.state import StarState
+from pbpca.batch.threads import granted_cpus
+from pbpca.output.rows import star_row
 
 _RECENT = 900  # s over which the present rate is measured
 _FEWEST_FOR_RATE = 5
 _LISTED = 10
 
 
-def survey_status(folder: ResultsFolder, names: Sequence[str] = ()) -> dict[str, Any]:
-    """`done` counts every current result; `ok`, `no_detection` and `flagged` are among them."""
-    survey, until = folder.load_survey()
+def survey_status(results: Results, names: Sequence[str] = ()) -> dict[str, Any]:
+    """`done` counts every current fit; `ok`, `no_detection`, `flagged` and `outdated` are among them."""
+    survey, until = results.survey, results.until
     entries = survey.select(names)
-    judge = Judge(folder, until, trust_absent=True, remember=False)
+    listings = list(results.listings(entries))
+    results.note_doubts(listings)
     counts: Counter[str] = Counter()
     flags: Counter[str] = Counter()
     causes: Counter[str] = Counter()
     finished, cpu_s, stars = [], 0.0, []
-    for found in map(judge, entries):
-        counts[found.state] += 1
-        if found.state == "done" and (result := found.result):
-            counts[result.status] += 1
-            counts["flagged"] += bool(result.flags)
-            flags.update(result.flags)
-            cpu_s += sum(result.cpu_s.values())
-        if found.failure:
-            causes[found.failure.cause] += 1
-        if found.state in ("done", "failed"):
-            finished.append(found.finished)
-        if names or found.failure:
-            stars.append(_details(found, folder))
+    for entry, listing in zip(entries, listings, strict=True):
+        is_done = listing.state == "done" and listing.status in WITH_A_RESULT
+        counts[listing.status if is_done else "waiting" if listing.state == "done" else listing.state] += 1
+        if is_done:
+            counts["done"] += 1
+            counts["flagged"] += bool(listing.flags)
+            counts["outdated"] += listing.outdated
+            flags.update(listing.flags.split(";") if listing.flags else ())
+            cpu_s += listing.cpu_s
+        if is_done or listing.state == "failed":
+            finished.append(listing.finished)
+        if names or listing.state == "failed":
+            stars.append(_details(results.judge(entry), results.folder))
+            causes.update(filter(None, [stars[-1]["cause"]]))
     left = counts["stale"] + counts["waiting"]
     cpu_s_left = left * cpu_s / counts["done"] if counts["done"] else None if left else 0.0
     return {
@@ -43,6 +48,8 @@ def survey_status(folder: ResultsFolder, names: Sequence[str] = ()) -> dict[str,
         "until": until,
         "targets": len(entries),
         **{name: counts[name] for name in ("done", "ok", "no_detection", "flagged", "failed", "stale", "waiting")},
+        "outdated": counts["outdated"],
+        "notes": results.notes,
         "flags": dict(flags.most_common()),
         "failed_by_cause": dict(causes.most_common()),
         "cpu_s_used": cpu_s,
@@ -54,12 +61,13 @@ def survey_status(folder: ResultsFolder, names: Sequence[str] = ()) -> dict[str,
 
 def _details(found: StarState, folder: ResultsFolder) -> dict[str, Any]:
     result = found.result if found.state == "done" else None
+    row = star_row(result) if result else {"status": found.state, "message": found.reason}
     return {
         "id": found.entry.id,
-        "status": result.status if result else found.state,
+        "status": row["status"],
         "flags": list(result.flags) if result else [],
         "cause": found.failure.cause if found.failure else "",
-        "message": result.labels.get("message", "") if result else found.reason,
+        "message": row["message"],
         "log": str(folder.log(found.entry.id)),
         "result": str(folder.result(found.entry.id)) if found.stored else "",
     }

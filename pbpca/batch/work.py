@@ -1,6 +1,5 @@
 """What a worker does with one star: read, run the stages that are due, and store."""
 
-import errno
 import gc
 import logging
 import platform
@@ -14,19 +13,24 @@ from pathlib import Path
 from typing import Any
 
 from pbpca import __version__, pipeline
-from pbpca.batch.failure import Cause, Failure
-from pbpca.batch.fingerprints import Recipe, stage_settings
+from pbpca.batch.failure import DISK_FULL, Cause, Failure, fault_of_machine
+from pbpca.batch.fingerprints import Recipe, chosen_settings, digest, stage_settings
 from pbpca.batch.folder import ResultsFolder
 from pbpca.batch.inputs import input_paths
-from pbpca.batch.state import Judge, count_current, current_part
+from pbpca.batch.state import Judge, count_current
+from pbpca.files import not_ours
+from pbpca.output.stored import current_part
 from pbpca.records import STAGES, InputError
 from pbpca.results import StarResult
-from pbpca.store import Provenance, UnreadableResult, read_stored, write_star
+from pbpca.store import Provenance, UnreadableResult, is_foreign, read_stored, write_star
 from pbpca.survey.resolved import Entry
 
 log = logging.getLogger(__name__)
 
 LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
+STAGE_BEGINS = "%s: `%s` begins"
+
+_WITH_TRACEBACK = ("internal error", "machine fault")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,12 +54,12 @@ def process_star(entry: Entry, folder: ResultsFolder, until: str, force: bool) -
         job = _Job(entry, Judge(folder, until))
         try:
             result = job.run(force)
-            outcome = Outcome(status=result.status, flags=result.flags)
-            log.info("%s: %s %s", entry.id, result.status, ";".join(result.flags))
+            outcome = Outcome(status=result.status if result.identify else "prepared", flags=result.flags)
+            log.info("%s: %s %s", entry.id, outcome.status, ";".join(result.flags))
         except Exception as error:
             failure = job.failure(error)
-            log.error("%s: failed: %s", entry.id, failure.message, exc_info=failure.cause == "internal error")
-            full = getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+            log.error("%s: failed: %s", entry.id, failure.message, exc_info=failure.cause in _WITH_TRACEBACK)
+            full = isinstance(error, _CannotWrite) and getattr(error.__cause__, "errno", None) in DISK_FULL
             outcome = Outcome(status="failed", failure=failure, disk_full=full)
         outcome = replace(outcome, cpu_s=time.process_time() - job.start, warnings=tuple(warnings))
     del job
@@ -77,6 +81,9 @@ class _Job:
         stored = None
         with suppress(UnreadableResult):
             stored = read_stored(self.path)
+        if stored is None and is_foreign(self.path):
+            raise _CannotWrite(str(not_ours(self.path)))
+        log.info(STAGE_BEGINS, entry.id, self.stage)
         earlier = stored.provenance if stored else {}
         data = read_target(target, settings) if input_paths(entry) is None else None  # a download comes before its hash
         inputs = self.judge.inputs(entry, {} if force else earlier)
@@ -84,17 +91,17 @@ class _Job:
         kept = 0 if force else count_current(earlier, self.recipe)
         provenance = {stage: earlier[stage] for stage in STAGES[:kept]}
         if stored and kept:
-            result = current_part(stored.result, entry, kept)
+            result = current_part(stored.result, target, kept)
         else:
             result = pipeline.prepare(target, settings, read_target(target, settings) if data is None else data)
             result = replace(result, cpu_s={"spectrum": time.process_time() - self.start})
-            request = self.judge.recipe(entry, None)["spectrum"]["fingerprint"]
-            provenance["spectrum"] = self._provenance() | {"inputs": inputs, "request": request}
+            provenance["spectrum"] = self._provenance() | {"inputs": inputs}
         del data
         # Finished stages outlast a later one's failure, but never take the place of a result that goes further.
         keep_partial = len(earlier) <= kept
         for stage in STAGES[len(provenance) : self.judge.needed]:
             self.stage = stage
+            log.info(STAGE_BEGINS, entry.id, stage)
             try:
                 result = pipeline.run_stage(self.stage, result, settings)
             except Exception:
@@ -112,10 +119,17 @@ class _Job:
 
         cause: Cause
         message = " ".join(str(error).split())
-        if isinstance(error, InputError):
-            cause = "archive unreachable" if isinstance(error, ArchiveUnreachable) else "bad input"
+        if isinstance(error, ArchiveUnreachable):
+            cause = "archive unreachable"
         elif isinstance(error, _CannotWrite):
             cause = "cannot write"
+        elif fault := fault_of_machine(error):
+            where = f" ({fault.filename})" if fault.filename else ""
+            cause, message = "machine fault", f"{fault.strerror}{where} in `{self.stage}`; the next run tries again"
+        elif isinstance(error, InputError):
+            cause = "bad input"
+        elif isinstance(error, OSError):
+            cause, message = "machine fault", f"{message} in `{self.stage}`; the next run tries again"
         elif isinstance(error, MemoryError):
             cause, message = "out of memory", f"out of memory in `{self.stage}`; allow more, or use fewer workers"
         else:
@@ -130,12 +144,15 @@ class _Job:
             time_limit=self.entry.settings.time_limit,
             finished=time.time(),
             cpu_s=time.process_time() - self.start,
+            method=digest(pipeline.method_digests()),
         )
 
     def _provenance(self) -> dict[str, Any]:
         settings = self.entry.settings
         log.info("%s: `%s` done after %.2f CPU-s", self.entry.id, self.stage, time.process_time() - self.start)
-        made = {"settings": stage_settings(settings)[self.stage], "versions": _versions(), "finished": time.time()}
+        block = stage_settings(settings)[self.stage]
+        made: dict[str, Any] = {"settings": block, "chosen": chosen_settings(self.stage, block)}
+        made |= {"versions": _versions(), "finished": time.time()}
         if self.stage != "spectrum":
             made["seed"] = pipeline.stage_seed(settings.seed, self.entry.id, self.stage)
         if self.stage == "identify":

@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import multiprocessing
 import os
 import re
 import signal
@@ -13,7 +14,6 @@ from concurrent.futures import wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from joblib import cpu_count
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from pbpca.batch.threads import ONE_THREAD
@@ -21,6 +21,7 @@ from pbpca.batch.threads import ONE_THREAD
 Result = TypeVar("Result")
 
 _PR_SET_PDEATHSIG = 1
+_TICK = 0.5  # s
 
 
 class WorkerDied(Exception):
@@ -29,12 +30,6 @@ class WorkerDied(Exception):
 
 class TimeLimitPassed(Exception):
     pass
-
-
-def granted_cpus() -> int:
-    """What the affinity mask, the cgroup and SLURM all allow. SLURM need not enforce its own grant."""
-    granted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE") or ""
-    return max(1, min(cpu_count(), int(granted))) if granted.isdecimal() else cpu_count()
 
 
 class Worker:
@@ -47,20 +42,30 @@ class Worker:
         self._pid: int | None = None
         self._stopped = False
 
-    def call(self, function: Callable[..., Result], *arguments: Any, time_limit: float) -> Result:
+    def call(
+        self, function: Callable[..., Result], *arguments: Any, time_limit: float, meanwhile: Callable[[], None]
+    ) -> Result:
         try:
             if self._executor is None or not self._is_alive():
                 self._start()
             future = self._executor.submit(function, *arguments)
-            if not wait([future], time_limit).done:
-                self._kill()
-                self.close()
-                raise TimeLimitPassed
+            deadline = time.monotonic() + time_limit
+            while not wait([future], min(_TICK, deadline - time.monotonic())).done:
+                if time.monotonic() >= deadline:
+                    self._kill()
+                    self.close()
+                    raise TimeLimitPassed
+                meanwhile()
             return future.result()
         except BrokenProcessPool as error:
             self.close()
             ending = re.search(r"\{(SIG\w+|EXIT\(\d+\))", str(error))
             raise WorkerDied(ending[1] if ending else "cause unknown") from error
+
+    def start_as_copy(self) -> None:
+        """Fork, which spares the worker the imports that this process has made. It is safe only without threads."""
+        if sys.platform == "linux" and threading.active_count() == 1:
+            self._start(multiprocessing.get_context("fork"))
 
     def stop(self) -> None:
         """Kill the process for good. Another thread may call this."""
@@ -80,9 +85,11 @@ class Worker:
             self.close()
         return self._executor is not None
 
-    def _start(self) -> None:
+    def _start(self, context: Any = None) -> None:
         with self._starting:  # loky's helper processes are not started in a thread-safe way
-            self._executor = ProcessPoolExecutor(1, initializer=_prepare, initargs=(os.getpid(),), env=ONE_THREAD)
+            self._executor = ProcessPoolExecutor(
+                1, context=context, initializer=_prepare, initargs=(os.getpid(),), env=None if context else ONE_THREAD
+            )
             started = self._executor.submit(os.getpid)
         self._pid = started.result()
         if self._stopped:
@@ -97,6 +104,10 @@ class Worker:
 def _prepare(parent: int) -> None:
     """Runs first in each worker."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent decides
+    for number in (signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP):  # a fork has its parent's handlers
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_DFL)
+    logging.getLogger("pbpca").handlers.clear()
     if sys.platform == "linux":  # the kernel ends it with its parent, even inside compiled code
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()

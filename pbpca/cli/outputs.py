@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-# Importing these from pbpca.output would load matplotlib and numpy.
-PLOT_KINDS = ("summary", "lightcurve", "spectrum", "envelope", "echelle", "stretched", "prior", "corner-prior",
-              "corner-posterior", "corner-dipoles")  # fmt: skip
+from pbpca.output.plots import KIND_NAMES as PLOT_KINDS
+
+# Importing these from pbpca.output.export would load numpy.
 EXPORT_FORMATS = ("basta", "aims", "mesa", "ecsv", "fits", "latex")
 
 _results = click.argument("results", metavar="DIR", type=click.Path(path_type=Path))
@@ -21,12 +21,15 @@ _jobs = click.option(
 @_ids
 @click.option("--kind", "kinds", type=click.Choice(PLOT_KINDS), multiple=True, help="Only this plot. May be repeated.")
 @click.option("--format", "file_format", type=click.Choice(("png", "pdf"), case_sensitive=False), default="png")
+@click.option("--dnu", type=click.FloatRange(0.01, 1000), help="Fold the echelle at this spacing, in uHz.")
 @_jobs
-def plot(results: Path, ids: tuple[str, ...], kinds: tuple[str, ...], file_format: str, jobs: int | None) -> None:
+def plot(
+    results: Path, ids: tuple[str, ...], kinds: tuple[str, ...], file_format: str, dnu: float | None, jobs: int | None
+) -> None:
     """Draw the named stars, or all, into DIR/plots."""
     from pbpca import api
 
-    drawn = api.plot(results, ids, kinds=kinds, format=file_format, jobs=jobs, progress_bar=True)
+    drawn = api.plot(results, ids, kinds=kinds, format=file_format, dnu=dnu, jobs=jobs, progress_bar=True)
     click.echo(f"Drew {len(drawn.files)} plot{'s' * (len(drawn.files) != 1)} into {results / 'plots'}")
     if drawn.failed:
         raise SystemExit(1)
@@ -52,18 +55,13 @@ def report(results: Path, draw_all: bool, jobs: int | None) -> None:
 @click.option("--format", "file_format", type=click.Choice(EXPORT_FORMATS, case_sensitive=False), required=True)
 @click.option("-o", "--output", metavar="OUT", type=click.Path(path_type=Path), required=True, help="A folder.")
 @click.option("--include-flagged", is_flag=True, help="Export stars that have flags too.")
-@click.option("--include-undetected", is_flag=True, help="Export modes with p_detect below 0.9, or none, too.")
-def export(
-    results: Path, ids: tuple[str, ...], file_format: str, output: Path, include_flagged: bool, include_undetected: bool
-) -> None:
+@click.option("--include-undetected", is_flag=True, help="Export undetected and unexplained modes too.")
+@click.option("--covariances", is_flag=True, help="Add a table of them to ecsv and fits. basta always has them.")
+def export(results: Path, ids: tuple[str, ...], file_format: str, output: Path, **choices: bool) -> None:
     """Write the detected modes of unflagged stars for a modelling code, an archive or a paper."""
     from pbpca import api
 
-    click.echo(
-        api.export(
-            results, file_format, output, ids, include_flagged=include_flagged, include_undetected=include_undetected
-        )
-    )
+    click.echo(api.export(results, file_format, output, ids, **choices))
 
 
 COMMANDS = [plot, report, export]

@@ -2,15 +2,22 @@
 
 import json
 import logging
+import os
 import re
 import signal
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from pbpca.batch.threads import ONE_THREAD
+
+if TYPE_CHECKING:
+    from pbpca.batch.current import Results
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +72,17 @@ def _counted(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {name}" for name, count in counts.items() if count) or "none"
 
 
+def _publish(results: "Results") -> Counter[str]:
+    """Bring the catalogue up to date, and withdraw the plots that no longer show it."""
+    from pbpca.batch.collect import collect
+    from pbpca.batch.figures import figure_files, withdraw_figures
+
+    counts = collect(results)
+    with figure_files(results) as own:
+        withdraw_figures(results, own)
+    return counts
+
+
 @click.command()
 @_survey
 @_output
@@ -90,16 +108,19 @@ def run(
 
     Ends by writing the catalogue, unless it is a shard.
     """
+    os.environ.update(ONE_THREAD)  # a worker may be a copy of this process
     with _unattended(quiet):
-        from pbpca.batch.collect import collect
+        from pbpca.batch.claim import claim_folder
         from pbpca.batch.folder import ResultsFolder
+        from pbpca.batch.inputs import stamp
         from pbpca.batch.runner import RunOptions, run_stars, shard_of
         from pbpca.batch.state import Judge
-        from pbpca.batch.worker import granted_cpus
+        from pbpca.batch.threads import granted_cpus
         from pbpca.survey.load import load_survey
 
         options, folder = RunOptions(**choices), ResultsFolder(output.absolute())
         survey = load_survey(survey_file)
+        stamps = {path: stamp(path) for path in survey.files}
         entries = shard_of(survey.select(only), *shard or (0, 1))
         if dry_run:
             due = 0
@@ -109,18 +130,21 @@ def run(
                     click.echo(f"{found.entry.id}: from {STAGE_NAMES[0 if options.force else found.current]}: {why}")
             click.echo(f"{due} of {len(entries)} targets would be processed.")
             return
-        folder.store_survey(survey, options.until)
+        claim_folder(folder, survey, options.until)
+        stamps[folder.survey] = stamp(folder.survey)
         bar = sys.stderr.isatty() and not quiet
         tally = run_stars(entries, folder, options, jobs=jobs or granted_cpus(), progress_bar=bar)
         if tally.disk_full:
             raise click.ClickException(f"the disk of {output} is full; make room, and the same command resumes")
-        del survey, entries
         if not quiet:
             click.echo(f"Processed: {_counted(tally.processed)}. Up to date: {tally.up_to_date}.")
         if tally.failed_before:
             log.error("Failed before: %d. See `pbpca status`, or add --retry-failed.", tally.failed_before)
         if shard is None:
-            counts = collect(folder, only_if_changed=True)
+            from pbpca.batch.current import Results
+
+            is_unchanged = all(stamp(path) == before for path, before in stamps.items())
+            counts = _publish(Results(folder, survey, options.until) if is_unchanged else Results.open(folder.path))
             if not quiet:
                 click.echo(f"Catalogue in {output}: {_counted(counts)}.")
     sys.exit(1 if tally.failed else 0)
@@ -171,7 +195,11 @@ def slurm(survey_file: Path, output: Path, submitting: bool, **choices: Any) -> 
     scripts = write_scripts(survey, ResultsFolder(output), options)
     if missing := sum(input_paths(entry) is None for entry in from_archive(survey.entries)):
         log.warning("Not fetched yet: %d targets. Run `pbpca fetch` first if the nodes have no network.", missing)
-    click.echo(f"Wrote {scripts.array} ({len(survey.entries)} targets, {scripts.shards} shards) and {scripts.collect}")
+    click.echo(
+        f"Scripts for {len(survey.entries)} targets in {scripts.shards} shards: {scripts.array}, {scripts.collect}"
+    )
+    for path in scripts.kept:
+        log.error("%s was written for other options or targets, and does not follow these.", path)
     click.echo(submit(scripts) if submitting else f"Submit both with {scripts.submit}")
 
 
@@ -184,10 +212,10 @@ def status(results: Path, names: tuple[str, ...], as_json: bool) -> None:
 
     With IDs, gives those stars' states and the paths of their logs.
     """
-    from pbpca.batch.folder import ResultsFolder
+    from pbpca.batch.current import Results
     from pbpca.batch.status import format_status, survey_status
 
-    found = survey_status(ResultsFolder(results), names)
+    found = survey_status(Results.open(results, writing=False), names)
     click.echo(json.dumps(found, indent=1) if as_json else format_status(found, every_star=bool(names)))
 
 
@@ -195,12 +223,11 @@ def status(results: Path, names: tuple[str, ...], as_json: bool) -> None:
 @_results
 @_quiet
 def collect(results: Path, quiet: bool) -> None:
-    """Write catalogue.h5, stars.csv and modes.csv."""
+    """Write catalogue.h5 and its CSV files."""
     with _unattended(quiet):
-        from pbpca.batch.collect import collect
-        from pbpca.batch.folder import ResultsFolder
+        from pbpca.batch.current import Results
 
-        counts = collect(ResultsFolder(results))
+        counts = _publish(Results.open(results))
     complete = counts["ok"] + counts["no_detection"] == counts.total()
     if not (quiet and complete):
         click.echo(f"Catalogue in {results}: {_counted(counts)}.")

@@ -1,5 +1,6 @@
 """The commands that need no survey: simulate, predict and prior."""
 
+import io
 import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,7 +12,8 @@ if TYPE_CHECKING:
     from pbpca.records import Target
     from pbpca.results import StarResult
 
-KINDS = ("dwarf", "subgiant", "RGB", "clump", "CHeB", "binary", "pulsator", "blend")
+KINDS = ("dwarf", "subgiant", "RGB", "clump", "CHeB", "binary", "pulsator", "blend", "rotator")
+MISSIONS = ("kepler", "k2", "tess")
 PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 OBSERVABLES = {
     "numax": "The frequency of maximum power, in uHz.",
@@ -77,7 +79,7 @@ def _target(given: dict[str, Any]) -> "Target":
         value, sigma = getattr(checked, name) or (0, None)
         if sigma and sigma > max(value, 1):
             raise click.UsageError(f"the sigma of {name} exceeds its value; write VALUE,SIGMA, with decimal points")
-    return target_from_record({name: value for name, value in checked if value})
+    return target_from_record(checked.record())
 
 
 @click.command()
@@ -93,8 +95,15 @@ def _target(given: dict[str, Any]) -> "Target":
 @click.option("--numax", type=_OneOrTwoNumbers(), metavar="LOW[,HIGH]", help="In uHz.  [default: the kind's usual]")
 @click.option("--days", type=_Finite(0, min_open=True), help="The run.  [default: 1460, or 180 in short cadence]")
 @click.option("--cadence", type=_Finite(1, 86400), help="In s.  [default: 1765.46, or 58.85 above 250 uHz]")
-@click.option("--noise", type=_Finite(0), help="White noise in ppm^2/uHz.  [default: a bright Kepler star's]")
+@click.option("--noise", type=_Finite(0), help="White noise in ppm^2/uHz or (m/s)^2/uHz.  [default: a bright star's]")
 @click.option("--spectra", is_flag=True, help="Write power spectra in place of light curves.")
+@click.option("--velocities", is_flag=True, help="Write radial velocities, taken by night at uneven times.")
+@click.option(
+    "--night-hours", type=_Finite(0, 24, min_open=True), help="Of --velocities; 24 has no gaps.  [default: 9]"
+)
+@click.option("--realistic", is_flag=True, help="Draw glitches, line asymmetry, coupled and mixed l=2 modes too.")
+@click.option("--lines", type=click.Choice(MISSIONS, case_sensitive=False), help="Add that mission's artefacts.")
+@click.option("--line-amplitude", type=_Finite(0), help="The strongest one's rms ppm.  [default: a radial mode's]")
 @click.option("--no-modes", is_flag=True, help="Background and noise alone.")
 @click.option(
     "--set",
@@ -129,19 +138,25 @@ def predict(prior: Path | None, orders: int | None, plot: Path | None, **given: 
     """
     import numpy as np
 
+    from pbpca.files import OwnFiles
     from pbpca.output.prediction import prediction_figure, prediction_text
     from pbpca.prior.predict import predict as predicted
     from pbpca.prior.table import load_table
 
     if plot and plot.suffix.lower() not in PLOT_SUFFIXES:
         raise click.BadParameter(f"name a file that ends in {', '.join(PLOT_SUFFIXES)}", param_hint="--plot")
+    own = plot and OwnFiles(plot.parent, "predict")
+    if plot and own:
+        own.claim([plot.name])
     prediction = predicted(_target(given), load_table(prior), np.random.default_rng(0), orders=orders)
     click.echo(prediction_text(prediction))
     for warning in prediction.warnings:
         click.echo(f"Warning: {warning}", err=True)
-    if plot:
-        plot.parent.mkdir(parents=True, exist_ok=True)
-        prediction_figure(prediction).savefig(plot)
+    if plot and own:
+        image = io.BytesIO()
+        prediction_figure(prediction).savefig(image, format=plot.suffix[1:].lower())
+        with own:
+            own.write(plot.name, image.getvalue())
 
 
 @click.group()
@@ -158,12 +173,10 @@ def build(results: tuple[Path, ...], output: Path, base: Path | None) -> None:
 
     A star that is already there gets its new values. A survey file names the table with `prior:`.
     """
-    from pbpca.batch.folder import ResultsFolder
-    from pbpca.batch.state import Judge, current_part
+    from pbpca.batch.current import Results
     from pbpca.output.prior_table import grow_table, save_table
     from pbpca.prior.table import load_table
     from pbpca.records import InputError
-    from pbpca.store import read_star
 
     if output.exists() and base and base.resolve() != output.resolve():
         raise InputError(f"{output} exists and would be lost; leave out --base to add to it, or name a new table")
@@ -171,13 +184,15 @@ def build(results: tuple[Path, ...], output: Path, base: Path | None) -> None:
     unfinished = []
 
     def finished() -> Iterator["StarResult"]:
-        for folder in map(ResultsFolder, results):
-            survey, until = folder.load_survey()
-            for found in map(Judge(folder, until, trust_absent=True, remember=False), survey.entries):
-                if found.state == "done":
-                    yield current_part(read_star(folder.result(found.entry.id)), found.entry, found.current)
+        for current in [Results.open(path, writing=False) for path in results]:
+            entries = current.survey.entries
+            listings = list(current.listings(entries))
+            current.note_doubts(listings)
+            for entry, listing in zip(entries, listings, strict=True):
+                if listing.state == "done" and listing.status != "waiting":
+                    yield current.stored(entry, listing.stage).read()
                 else:
-                    unfinished.append(found.state)
+                    unfinished.append("waiting" if listing.state == "done" else listing.state)
 
     grown = grow_table(start, finished())
     grown.left_out.update(unfinished)

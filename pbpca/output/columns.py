@@ -1,13 +1,17 @@
 """The one registry of the catalogue's columns. docs/formats.md is generated from it."""
 
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
+
+from pbpca.records import PPM_DENSITY, VELOCITY_DENSITY
 
 
 class Column(NamedTuple):
     name: str
     description: str
     unit: str = ""
-    kind: Literal["number", "count", "text"] = "number"  # a count is a whole number that may be empty
+    kind: Literal["number", "count", "text", "given"] = "number"  # a count is whole; `given` is a user's number
     doppler: int = 0  # the power of the Doppler factor that takes it to the star's frame
 
 
@@ -27,15 +31,25 @@ def _frequency(name: str, description: str) -> tuple[Column, Column]:
     return _measured(name, description, "uHz", doppler=1)
 
 
+def _bounds(columns: Sequence[Column], *names: str) -> list[Column]:
+    units = {column.name: column.unit for column in columns}
+    sides = {"low": "From the 16th percentile to {}", "high": "From {} to the 84th percentile"}
+    return [
+        Column(f"{name}_err_{side}", text.format(name), units[name]) for name in names for side, text in sides.items()
+    ]
+
+
+DEGREE = _count("l", "Angular degree")
 _ID = _text("id", "The target's name, as `KIC 4448777`")
 _FRAME = _text("frame", "`observer`, or `star` where `rv` is given")
-_POWER_UNIT = _text("power_unit", "`ppm^2/uHz`; or `file` or `snr`, and then heights and amplitudes are not in ppm")
+_POWER_UNIT = _text("power_unit", "`ppm^2/uHz` or `(m/s)^2/uHz`; or `file` or `snr`, where the scale is unknown")
 
-STAR_COLUMNS = (
+# New columns go at the end, so that programs which count columns keep working.
+_STAR_VALUES = (
     _ID,
-    _text("status", "`ok`, `no_detection` or `failed`; `waiting` or `stale` while a run has yet to reach the star"),
+    _text("status", "`ok`, `no_detection` or `failed`; `waiting` or `stale` until a run has fitted the star"),
     _text("flags", "Reasons for doubt, separated by `;`"),
-    _text("message", "The cause of a failure, or a remark"),
+    _text("message", "The cause of a failure or of each flag, and remarks"),
     *_frequency("numax", "Frequency of maximum power"),
     *_frequency("dnu", "Large separation"),
     *_measured("epsilon", "Phase term of the radial modes"),
@@ -43,7 +57,7 @@ STAR_COLUMNS = (
     *_measured("dpi1", "Period spacing of the l=1 gravity modes", "s", doppler=-1),
     *_measured("alpha", "Curvature of the radial ridge"),
     *_frequency("env_width", "Gaussian sigma of the envelope"),
-    *_frequency("mode_width", "Line width (FWHM) of the pattern at numax"),
+    *_frequency("mode_width", "Line width (FWHM) of the radial modes at numax"),
     *_measured("q", "Coupling of the pressure and gravity modes"),
     *_measured("eps_g", "Phase term of the gravity modes"),
     *_frequency("d01", "Small separation between l=0 and l=1"),
@@ -86,21 +100,99 @@ STAR_COLUMNS = (
     _POWER_UNIT,
     _text("stage", "The last stage that the row includes"),
     Column("cpu_s", "CPU time for reading and for all stages", "s"),
+    Column("p_right", "Probability that the star is solar-like and its radial modes are rightly identified"),
+    *_measured("amplitude", "rms amplitude of a radial mode at numax", "ppm"),
+    *_measured("asymmetry", "Asymmetry of the line profile"),
+    *_measured("gran_power", "Power of each granulation term", "ppm2"),
+    *_frequency("gran1_nu", "First term's frequency"),
+    *_measured("gran1_exp", "Its exponent"),
+    *_frequency("gran2_nu", "Second term's frequency"),
+    *_measured("gran2_exp", "Its exponent"),
+    *_measured("white", "White noise", "ppm2 / uHz", doppler=-1),
+    *_frequency("splitting_envelope", "Rotational splitting of a giant's pressure modes"),
+    Column("splitting_envelope_limit", "95% upper limit, where that is not measured", "uHz", doppler=1),
+    *_frequency("splitting_asymmetry", "The gravity modes' nu(-1) + nu(+1) - 2 nu(0) at numax"),
+    _text("rotation_reason", "Why splitting_core is empty"),
+    *_frequency("glitch_amplitude", "Amplitude of the helium glitch at numax, where significant"),
+    *_measured("glitch_depth", "Its acoustic depth", "s", doppler=-1),
+    Column("buoyancy_glitch", "rms buoyancy glitch, in periods of the gravity modes"),
+    Column("ln_odds_coupled", "Log odds of coupled modes against the asymptotic pattern"),
+    _count("n_lines", "Number of narrow lines that were masked"),
+    *_measured("feh", "[Fe/H], as given"),
+    _text("corrections", "Which of `radial` and `modes` were applied"),
+)
+STAR_COLUMNS = (
+    *_STAR_VALUES,
+    *_bounds(_STAR_VALUES, "numax", "dnu", "epsilon", "d02", "dpi1", "mode_width", "amplitude"),
+    *_bounds(_STAR_VALUES, "splitting", "splitting_core", "splitting_envelope", "inclination"),
 )
 
-MODE_COLUMNS = (
+_MODE_VALUES = (
     _ID,
     _count("n", "Radial order. The l=2 mode just below radial order n has n-1"),
-    _count("l", "Angular degree"),
+    DEGREE,
     *_frequency("nu", "Frequency"),
     *_measured("height", "Peak power density, corrected for the exposure", "ppm2 / uHz", doppler=-1),
     *_frequency("width", "Full width at half maximum"),
     *_measured("amplitude", "rms amplitude, corrected for the exposure", "ppm"),
     Column("p_detect", "Probability that the mode is there; 0.9 or more counts as detected"),
     _count("n_p", "Pressure order of a mixed mode"),
-    _count("n_g", "Gravity order of a mixed mode"),
+    _count("n_g", "Gravity order of a mixed mode. An order's pure l=2 row has none"),
     _count("m", "Azimuthal order, where the components of a multiplet are listed apart"),
     _FRAME,
     _POWER_UNIT,
     _text("verdict", "The user's verdict on the mode, or `rejected` where the whole star is"),
+    _text("source", "`p_mode`, `mixed`, `user`; `candidate` without a solved pattern, `unexplained` by one"),
+    Column("p_degree", "Probability that l is right"),
+    Column("zeta", "Share of the mode's inertia in the core"),
+    *_frequency("splitting", "Rotational splitting of the mode's multiplet"),
 )
+MODE_COLUMNS = (*_MODE_VALUES, *_bounds(_MODE_VALUES, "nu", "height", "width", "amplitude"))
+
+RATIO_COLUMNS = (
+    _ID,
+    _text("kind", "`r02`, `r01`, `r10`, or `d2` for nu(n-1) - 2 nu(n) + nu(n+1)"),
+    _count("n", "Radial order of the central mode"),
+    DEGREE,
+    Column("nu", "Its frequency", "uHz"),
+    *_measured("value", "The ratio, or the second difference in uHz"),
+)
+COVARIANCE_COLUMNS = (
+    _ID,
+    _text("table", "`modes` for frequencies, or `ratios`"),
+    *(_count(name, "A row among the star's in that table, counted from 0") for name in ("i", "j")),
+    Column("covariance", "Of the two values, with frequencies in uHz"),
+)
+
+TABLES = {"stars": STAR_COLUMNS, "modes": MODE_COLUMNS, "ratios": RATIO_COLUMNS}
+
+_STAR_NAMES = frozenset(column.name for column in STAR_COLUMNS)
+_VELOCITY_UNITS = {"ppm": "m / s", "ppm2": "m2 / s2", "ppm2 / uHz": "m2 / (s2 uHz)"}
+# With a leading zero, or more digits than a float holds, it is a name.
+_PLAIN_NUMBER = re.compile(r"(?![+-]?\d{16})[+-]?(?!0\d)(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?|nan|NaN")
+
+
+def in_power_unit(columns: Sequence[Column], power_units: Collection[str]) -> list[Column]:
+    """The columns of a table whose rows have these `power_unit`s. Only where all agree is there a unit."""
+    if set(power_units) <= {PPM_DENSITY}:
+        return list(columns)
+    units = _VELOCITY_UNITS if set(power_units) == {VELOCITY_DENSITY} else dict.fromkeys(_VELOCITY_UNITS, "")
+    return [column._replace(unit=units.get(column.unit, column.unit)) for column in columns]
+
+
+def extra_name(heading: str) -> str:
+    """The name in the catalogue of a target table's own column."""
+    return f"given_{heading}" if heading.removeprefix("given_") in _STAR_NAMES else heading
+
+
+def extra_column(name: str, *, is_text: bool) -> Column:
+    return Column(name, "From the target table", kind="text" if is_text else "given")
+
+
+def extra_columns(extras: Iterable[Mapping[str, str]]) -> list[Column]:
+    """The columns that hold these targets' own cells."""
+    is_text: dict[str, bool] = {}
+    for cells in extras:
+        for heading, cell in cells.items():
+            is_text[heading] = is_text.get(heading) or not _PLAIN_NUMBER.fullmatch(cell)
+    return [extra_column(extra_name(heading), is_text=text) for heading, text in is_text.items()]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pbpca.output.catalogue import read_catalogue
+from pbpca.output.rows import P_DECIMALS
 from pbpca.records import DETECTED, Array
 
 _SAME_MODE = 0.25  # of dnu: modes further apart than this are different modes
@@ -68,7 +69,7 @@ def _read(folder: Path) -> tuple[dict[str, dict[str, Any]], dict[str, Array]]:
     names = ("status", "flags", "dnu")
     rows = zip(stars["id"].tolist(), *(stars[name].tolist() for name in names), strict=True)
     summaries = {star: dict(zip(names, values, strict=True)) for star, *values in rows}
-    kept = ~(np.asarray(modes["p_detect"]) < DETECTED)  # an empty p_detect is of a pattern, which counts
+    kept = ~(np.asarray(modes["p_detect"]).round(P_DECIMALS) < DETECTED)  # an empty one is of a pattern, which counts
     ids = np.asarray(modes["id"])[kept]
     values = np.column_stack([np.asarray(modes[name])[kept] for name in ("l", "nu", "nu_err")])
     by_star: dict[str, Array] = defaultdict(lambda: np.empty((0, 3)))

@@ -17,6 +17,8 @@ from pbpca.records import PPM_DENSITY, Array, Target
 from pbpca.results import StarResult
 from pbpca.survey.fit_settings import IdentifySettings
 
+GRANULATION_TOLERANCE = 0.8  # dex from stars of the same numax; a flux in the wrong unit is 2 dex off or more
+_ALIKE = 50
 LISTED = {"numax": ".1f", "dnu": ".3f", "epsilon": ".3f", "d02": ".3f", "teff": ".0f", "bp_rp": ".2f"}
 
 
@@ -28,7 +30,7 @@ class Grown:
     left_out: Counter[str]  # by reason
 
 
-def reason_to_leave_out(result: StarResult) -> str:
+def reason_to_leave_out(result: StarResult, table: PriorTable) -> str:
     """Empty for a result that can join a prior table."""
     if result.identify is None or result.status != "ok":
         return "without a detection"
@@ -36,11 +38,19 @@ def reason_to_leave_out(result: StarResult) -> str:
         return "rejected"
     if result.flags:
         return "flagged"
+    if not set(TABLE_PARAMETERS) <= set(result.identify.posterior.names):
+        return "without a comb of modes"
     if result.labels.get("power_unit", result.spectrum.unit) != PPM_DENSITY:
         return f"with power not in {PPM_DENSITY}"
     # Its granulation would be the old prior's, handed back as a measurement.
     if result.spectrum.frequency[0] > np.median(result.identify.posterior["gran2_nu"]):
         return "with a spectrum cut above the granulation"
+    if not result.spectrum.exposure:
+        return "with an unknown exposure"
+    row = dict(zip(TABLE_PARAMETERS, _table_row(result), strict=True))
+    alike = np.argsort(abs(table["numax"] - row["numax"]))[:_ALIKE]
+    if abs(row["gran_power"] - np.median(table["gran_power"][alike])) > GRANULATION_TOLERANCE:
+        return "of doubtful scale"
     return ""
 
 
@@ -50,7 +60,7 @@ def grow_table(base: PriorTable, results: Iterable[StarResult]) -> Grown:
     left_out: Counter[str] = Counter()
     fresh = set()
     for result in results:
-        if reason := reason_to_leave_out(result):
+        if reason := reason_to_leave_out(result, base):
             left_out[reason] += 1
             continue
         name = result.target.archive_id or result.target.id

@@ -1,50 +1,56 @@
 """A stored result as catalogue rows: in the star's frame where `rv` is given, and with the user's verdicts."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from pbpca.output.columns import MODE_COLUMNS, STAR_COLUMNS, Column
+from pbpca.mode_table import ModeTable
+from pbpca.output.columns import MODE_COLUMNS, STAR_COLUMNS, Column, extra_name
 from pbpca.output.scaling import scaling_values
-from pbpca.records import STAGES, Array, Measured, Target
+from pbpca.ratios import Ratios, frequency_ratios
+from pbpca.records import DETECTED, LIGHT_SPEED, STAGES, Array, Measured, Target, doppler_factor
 from pbpca.results import StarResult
 
-LIGHT_SPEED = 299_792.458  # km/s
-
 _BLANK = {column.name: "" if column.kind == "text" else math.nan for column in STAR_COLUMNS}
+P_DECIMALS = 10  # as modes.csv prints them, so that a mode which reads 0.9 is detected
 
 
-def doppler_factor(rv: Measured | None) -> float:
-    """nu_star / nu_observed = sqrt((1 + v/c) / (1 - v/c)). A receding star is seen to oscillate too slowly."""
-    beta = rv.value / LIGHT_SPEED if rv else 0.0
-    return math.sqrt((1 + beta) / (1 - beta))
+def status_of(result: StarResult) -> str:
+    """A star that has only its spectrum has yet to be judged."""
+    return result.status if result.identify else "waiting"
 
 
 def empty_row(target: Target, status: str, message: str = "") -> dict[str, Any]:
     """The row of a target that has no current result."""
     verdict = "rejected" if target.reject is True else "accepted" if target.accept is True else ""
     row = _BLANK | {"id": target.id, "status": status, "message": message, "verdict": verdict}
-    for name, given in (("teff", target.teff), ("rv", target.rv)):
+    for name, given in (("teff", target.teff), ("rv", target.rv), ("feh", target.feh)):
         if given:
             row |= {name: given.value, f"{name}_err": given.sigma or math.nan}
-    return row
+    return row | {extra_name(heading): cell for heading, cell in target.extra.items()}
 
 
 def star_row(result: StarResult) -> dict[str, Any]:
-    """Every column of `STAR_COLUMNS`. An empty number is NaN."""
+    """Every column of `STAR_COLUMNS`, and the target's own. An empty number is NaN."""
     target, spectrum, labels = result.target, result.spectrum, result.labels
     values = _in_star_frame(result.values, STAR_COLUMNS, target.rv)
-    if result.status == "ok" and result.identify:
-        values |= scaling_values(values, target.teff, labels.get("state", ""))
-    row = empty_row(target, result.status) | {"power_unit": spectrum.unit}
+    if status_of(result) == "ok":
+        values |= scaling_values(values, target.teff, labels.get("state", ""), target.feh)
+    if "n_detected" in values:
+        values["n_detected"] = int(np.count_nonzero(result.modes.p_detect.round(P_DECIMALS) >= DETECTED))
+    row = empty_row(target, status_of(result)) | {"power_unit": spectrum.unit}
     row |= {name: value for name, value in (values | labels).items() if name in _BLANK}
-    unmatched = _verdicts(result)[1] if target.reject or target.accept else []
-    remarks = [row["message"], *(f"no mode lies at {nu:g} uHz, which a verdict names" for nu in unmatched)]
+    unmatched = _verdicts(result)[1] if target.reject or target.accept or target.accept_modes else []
+    remarks = [row["message"] if result.identify else "`identify` has not been run", *map(str, result.findings)]
+    remarks += [*(f"no mode lies at {nu:g} uHz, which a verdict names" for nu in unmatched), *spectrum.remarks]
+    applied = {"radial": target.radial and result.identify, "modes": target.modes and result.peakbag}
     return row | {
         "flags": ";".join(result.flags),
         "message": "; ".join(filter(None, remarks)),
+        "corrections": ";".join(name for name, holds in applied.items() if holds),
         "frame": _frame(target),
         "mission": spectrum.mission,
         "cadence": spectrum.exposure or math.nan,
@@ -57,20 +63,57 @@ def star_row(result: StarResult) -> dict[str, Any]:
 
 def mode_columns(result: StarResult) -> dict[str, Array]:
     """Every column of `MODE_COLUMNS`, with the rows in the order of `result.modes`."""
-    columns = _in_star_frame(result.modes.columns(), MODE_COLUMNS, result.target.rv)
+    modes = result.modes
+    columns = _in_star_frame(modes.columns(), MODE_COLUMNS, result.target.rv)
     shared = {
         "id": result.target.id,
         "frame": _frame(result.target),
         "power_unit": result.labels.get("power_unit", result.spectrum.unit),
     }
-    columns |= {name: np.full(len(result.modes), text) for name, text in shared.items()}
-    columns["verdict"] = _verdicts(result)[0]
+    columns |= {name: np.full(len(modes), text) for name, text in shared.items()}
+    columns |= {"verdict": _verdicts(result)[0], "p_detect": modes.p_detect.round(P_DECIMALS)}
+    columns["source"] = modes.source_names
     return {column.name: columns[column.name] for column in MODE_COLUMNS}
 
 
 def mode_rows(result: StarResult) -> list[dict[str, Any]]:
     columns = {name: values.tolist() for name, values in mode_columns(result).items()}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def is_trusted(modes: Any) -> Array:
+    """Which of the catalogue's modes go out by default. A user's verdict comes first."""
+    verdict = np.asarray(modes["verdict"])
+    found = (np.asarray(modes["p_detect"]) >= DETECTED) & (np.asarray(modes["source"]) != "unexplained")
+    return (verdict != "rejected") & (found | (verdict == "accepted"))
+
+
+def frequency_covariance(result: StarResult) -> Array | None:
+    """Of the rows of `mode_columns`, in uHz^2. The sigma of `rv` moves them all together."""
+    covariance = result.peakbag.arrays.get("nu_covariance") if result.peakbag else None
+    if covariance is None or (rv := result.target.rv) is None:
+        return covariance
+    shift = result.modes.nu * (rv.sigma or 0) / LIGHT_SPEED
+    return doppler_factor(rv) ** 2 * (covariance + np.outer(shift, shift))
+
+
+def ratios_of(result: StarResult, modes: Mapping[str, Array] | None = None) -> Ratios:
+    """The separation ratios and second differences of the trusted modes. `modes` is from `mode_columns`."""
+    modes, covariance = modes or mode_columns(result), frequency_covariance(result)
+    if covariance is None:
+        return frequency_ratios(ModeTable.of(), np.empty((0, 0)))
+    # Format 1 has no `source`, so only the star's model says whether its l=1 modes are mixed.
+    is_mixed = (modes["l"] == 1) & (modes["source"] == "") & (result.labels.get("dipole_model") != "asymptotic")
+    orders = np.where(is_trusted(modes) & ~is_mixed, modes["n"], np.nan)
+    return frequency_ratios(replace(result.modes, n=orders, nu=modes["nu"]), covariance)
+
+
+def ratio_columns(result: StarResult, modes: Mapping[str, Array] | None = None) -> dict[str, Array]:
+    """Every column of `RATIO_COLUMNS`."""
+    found = ratios_of(result, modes)
+    columns = {name: getattr(found, name) for name in ("kind", "n", "l", "nu", "value")}
+    error = np.sqrt(found.covariance.diagonal())
+    return {"id": np.full(error.size, result.target.id)} | columns | {"value_err": error}
 
 
 def _frame(target: Target) -> str:
@@ -83,10 +126,11 @@ def _in_star_frame(values: dict[str, Any], columns: Iterable[Column], rv: Measur
     moved = dict(values)
     for column in columns:
         if column.doppler and column.name in values:
-            factor, error = doppler_factor(rv) ** column.doppler, f"{column.name}_err"
-            moved[column.name] = values[column.name] * factor
-            if error in values:
-                moved[error] = factor * np.hypot(values[error], values[column.name] * (rv.sigma or 0) / LIGHT_SPEED)
+            factor, value = doppler_factor(rv) ** column.doppler, values[column.name]
+            moved[column.name] = value * factor
+            for error in (f"{column.name}_{kind}" for kind in ("err", "err_low", "err_high")):
+                if error in values:
+                    moved[error] = factor * np.hypot(values[error], value * (rv.sigma or 0) / LIGHT_SPEED)
     return moved
 
 
@@ -98,7 +142,7 @@ def _verdicts(result: StarResult) -> tuple[Array, list[float]]:
     target, modes = result.target, result.modes
     verdicts = np.full(len(modes), "rejected" if target.reject is True else "", "U8")
     unmatched = []
-    for verdict, named in (("accepted", target.accept), ("rejected", target.reject)):
+    for verdict, named in (("accepted", target.accept), ("accepted", target.accept_modes), ("rejected", target.reject)):
         for nu in () if isinstance(named, bool) or not len(modes) else named:
             distance = abs(modes.nu * doppler_factor(target.rv) - nu)
             nearest = distance.argmin()

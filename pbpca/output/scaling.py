@@ -1,5 +1,6 @@
 """Mass, radius and surface gravity from the seismic scaling relations. docs/outputs.md states their limits."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,16 +11,19 @@ NUMAX_SUN, DNU_SUN, TEFF_SUN, LOGG_SUN = 3090.0, 135.1, 5772.0, 4.438
 
 # The relations' own relative errors, which cover the solar values and the unknown metallicity.
 NUMAX_RELATION, DNU_RELATION = 0.02, 0.01
-BARE_TEFF_SIGMA = 100.0
+BARE_TEFF_SIGMA, BARE_FEH_SIGMA = 100.0, 0.1
 
 TEFF_LIMITS, LOWEST_NUMAX = (3800.0, 7000.0), 6.0
-CORRECTION_MINIMUM = 4200.0  # K; the reference function's cosine turns up again below this
+CORRECTION_MINIMUM = 4200.0  # K at solar metallicity; the reference function's cosine turns up again below this
+FEH_LIMITS = (-1.0, 0.5)  # of the models behind the reference function
 HELIUM_BURNING_NUMAX = (20.0, 120.0)
 
 NAMES = ("mass", "mass_err", "radius", "radius_err", "logg", "logg_err")
 
 
-def scaling_values(values: Mapping[str, float], teff: Measured | None, state: str) -> dict[str, float]:
+def scaling_values(
+    values: Mapping[str, float], teff: Measured | None, state: str, feh: Measured | None = None
+) -> dict[str, float]:
     """Mass and radius in solar units and log g in cgs, each with `_err`; NaN without Teff or outside the limits.
 
     R = (numax / numax_sun) (dnu / (f dnu_sun))^-2 (Teff / Teff_sun)^1/2,  g = (numax / numax_sun) (Teff / Teff_sun)^1/2
@@ -28,8 +32,11 @@ def scaling_values(values: Mapping[str, float], teff: Measured | None, state: st
     if teff is None or not (numax >= LOWEST_NUMAX and dnu > 0 and TEFF_LIMITS[0] <= teff.value <= TEFF_LIMITS[1]):
         return dict.fromkeys(NAMES, np.nan)
     share, doubt = _hydrogen_burning_share(state, numax)
-    ln_correction = np.log(dnu_correction(teff.value))
-    slope = share * np.log(dnu_correction(teff.value * 1.001) / dnu_correction(teff.value)) / np.log(1.001)
+    metallicity, feh_sigma = (feh.value, feh.sigma or BARE_FEH_SIGMA) if feh else (0.0, 0.0)
+    ln_correction = math.log(dnu_correction(teff.value, metallicity))
+    slope = share * (math.log(dnu_correction(teff.value * 1.001, metallicity)) - ln_correction) / math.log(1.001)
+    richer, poorer = (dnu_correction(teff.value, metallicity + step) for step in (feh_sigma, -feh_sigma))
+    of_feh = share * math.log(richer / poorer) / 2
 
     # Rows: ln mass, ln radius and ln g. Columns: ln numax, ln (dnu / f) and ln Teff.
     powers = np.array([[3, -4, 1.5], [1, -2, 0.5], [1, 0, 0.5]])
@@ -39,7 +46,7 @@ def scaling_values(values: Mapping[str, float], teff: Measured | None, state: st
     powers[:, 2] -= slope * powers[:, 1]  # Teff acts through the correction too
     sigmas = [
         np.hypot(values.get("numax_err", 0.0) / numax, NUMAX_RELATION),
-        np.linalg.norm([values.get("dnu_err", 0.0) / dnu, DNU_RELATION, doubt * ln_correction]),
+        math.hypot(values.get("dnu_err", 0.0) / dnu, DNU_RELATION, doubt * ln_correction, of_feh),
         (BARE_TEFF_SIGMA if teff.sigma is None else teff.sigma) / teff.value,
     ]
     mass_err, radius_err, g_err = np.linalg.norm(powers * sigmas, axis=1)
@@ -48,17 +55,20 @@ def scaling_values(values: Mapping[str, float], teff: Measured | None, state: st
     return {name: float(value) for name, value in zip(NAMES, found, strict=True)}
 
 
-def dnu_correction(teff: float) -> float:
+def dnu_correction(teff: float, feh: float = 0.0) -> float:
     """f in dnu = f dnu_sun sqrt(density), for stars that have not yet ignited helium.
 
-    The reference function of Guggenberger et al. (2016) at solar metallicity, over its value at the Sun's Teff.
+    The reference function of Guggenberger et al. (2016), over its value for the Sun.
     """
+    return _reference_dnu(teff, min(max(feh, FEH_LIMITS[0]), FEH_LIMITS[1])) / _reference_dnu(TEFF_SUN, 0.0)
 
-    def reference(kelvin: float) -> float:
-        x = max(kelvin, CORRECTION_MINIMUM) / 1e4
-        return 1.78 * np.exp(1.23 * x) * np.cos(22.21 * x + 0.12) + 134.92
 
-    return reference(teff) / reference(TEFF_SUN)
+def _reference_dnu(teff: float, feh: float) -> float:
+    """A exp(lambda x) cos(omega x + phi) + B, with x = Teff / 10,000 K."""
+    amplitude, growth, offset = 1.78 + 0.64 * feh, 1.23 - 0.55 * feh, 134.92 + 0.66 * feh
+    omega, shift = 22.21, 0.48 * feh
+    x = max(teff / 1e4, CORRECTION_MINIMUM / 1e4 - shift / omega)
+    return amplitude * math.exp(growth * x) * math.cos(omega * x + 0.12 + shift) + offset
 
 
 def _hydrogen_burning_share(state: str, numax: float) -> tuple[float, float]:

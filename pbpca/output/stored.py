@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pbpca.records import STAGES, Target
 from pbpca.results import StarResult
-from pbpca.store import UnreadableResult, read_star
+from pbpca.store import UnreadableResult, read_stored
 
 
 class StoredStar(NamedTuple):
@@ -18,9 +18,10 @@ class StoredStar(NamedTuple):
     target: Target
     stage: str
 
-    def read(self) -> StarResult:
+    def read(self, *, arrays: bool = True) -> StarResult:
         try:
-            return current_part(read_star(self.path), self.target, STAGES.index(self.stage) + 1)
+            result = read_stored(self.path, arrays=arrays or self.stage != STAGES[-1]).result
+            return current_part(result, self.target, STAGES.index(self.stage) + 1)
         except UnreadableResult:
             with suppress(OSError):
                 os.utime(self.path)  # a file whose time has changed is checked in full, so `run` will see the damage

@@ -33,6 +33,7 @@ def make_fit(rng, *, final, flags=()):
         labels={"status": "ok"},
         flags=flags,
         modes=modes,
+        arrays={"nu_covariance": np.diag(modes.nu_err**2)},
         posterior=Posterior(names=("numax", "dnu"), samples=rng.normal(size=(50, 2)).astype(np.float32)),
     )
 

@@ -18,7 +18,7 @@ from tests.batch import cheap_fits
 
 IN_WORKERS = """
 import sys
-if "joblib.externals.loky.backend.popen_loky_posix" in sys.orig_argv:
+if "joblib.externals.loky.backend.popen_loky_posix" in sys.orig_argv or "run" in sys.orig_argv:
     import cheap_fits
     from pbpca import pipeline
     pipeline.run_stage = cheap_fits.run_stage
@@ -102,7 +102,8 @@ class Project:
 @pytest.fixture
 def bare_project(tmp_path, monkeypatch):
     """With the real fits. `run` and `call` work in this process; `start` makes real workers."""
-    monkeypatch.setattr(Worker, "call", lambda self, function, *arguments, time_limit: function(*arguments))
+    monkeypatch.setattr(Worker, "call", lambda self, function, *arguments, **_: function(*arguments))
+    monkeypatch.setattr(Worker, "start_as_copy", lambda self: None)
     monkeypatch.setattr(work, "_freeze_imports", lambda: None)
     project = Project(tmp_path)
     yield project
@@ -121,3 +122,10 @@ def project(bare_project, tmp_path, monkeypatch):
     monkeypatch.setenv("TROUBLE", str(bare_project.trouble))
     monkeypatch.setattr(pipeline, "run_stage", cheap_fits.run_stage)
     return bare_project
+
+
+@pytest.fixture
+def done(project):
+    project.add("a", "b")
+    project.run()
+    return project

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from pbpca.batch.worker import granted_cpus
+from pbpca.batch.threads import granted_cpus
 
 
 def survivors(process):
@@ -88,7 +88,7 @@ def test_a_catalogue_that_cannot_be_written_leaves_the_old_one(project):
 
 
 def test_the_default_number_of_workers_follows_slurm(monkeypatch):
-    monkeypatch.setattr("pbpca.batch.worker.cpu_count", lambda: 64)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 64)
     monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
     monkeypatch.delenv("SLURM_CPUS_ON_NODE", raising=False)
     assert granted_cpus() == 64

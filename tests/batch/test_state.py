@@ -19,13 +19,6 @@ def fits(star, first="identify"):
     return [(star, stage) for stage in FITS[FITS.index(first) :]]
 
 
-@pytest.fixture
-def done(project):
-    project.add("a", "b")
-    project.run()
-    return project
-
-
 def test_nothing_is_repeated_or_rewritten(done):
     files = [*done.out.glob("*.*"), *done.out.glob("stars/*")]
     before = [path.stat().st_mtime_ns for path in files if path.is_file()]
@@ -34,7 +27,7 @@ def test_nothing_is_repeated_or_rewritten(done):
 
 
 def test_a_rerun_opens_no_result_that_is_unchanged(done, monkeypatch):
-    monkeypatch.setattr("pbpca.batch.state.read_stored", lambda *_, **__: pytest.fail("a result was opened"))
+    monkeypatch.setattr("pbpca.batch.state.read_checked", lambda *_, **__: pytest.fail("a result was opened"))
     assert "Up to date: 2" in done.run().stdout
 
 
@@ -55,12 +48,17 @@ def test_a_deleted_table_comes_back(done):
 @pytest.mark.parametrize(
     ("change", "first"),
     [
-        ({"peakbag": {"sweeps": 300}}, "peakbag"),
+        ({"peakbag": {"sweeps": 333}}, "peakbag"),
         ({"dipoles": False}, "dipoles"),
         ({"identify": {"latent": 4}}, "identify"),
         ({"seed": 5}, "identify"),
         ({"teff": 4800}, "identify"),
         ({"mask": [[50, 51]]}, "identify"),
+        ({"radial": 102.0}, "identify"),
+        ({"visibilities": [1.2, 0.5, 0.1]}, "identify"),
+        ({"modes": [{"l": 1, "nu": 107.0}]}, "peakbag"),
+        ({"feh": -0.3}, None),
+        ({"extra": {"note": "x"}}, None),
         ({"rv": 30}, None),
         ({"reject": True}, None),
         ({"time_limit": 50}, None),
@@ -107,7 +105,7 @@ def test_a_new_method_version_redoes_its_stage(done, monkeypatch):
 
 
 def test_dry_run_says_why_and_writes_nothing(done):
-    done.targets["a"]["peakbag"] = {"sweeps": 300}
+    done.targets["a"]["peakbag"] = {"sweeps": 333}
     done.data("b").touch()
     done.add("c")
     before = {path: path.stat().st_mtime_ns for path in done.out.rglob("*")}
@@ -166,7 +164,7 @@ def test_a_stale_result_is_not_published(done):
 
 def test_a_stale_later_stage_is_left_out(done):
     done.run("--until", "identify", out=done.folder / "short")
-    done.settings["peakbag"] = {"sweeps": 300}
+    done.settings["peakbag"] = {"sweeps": 333}
     assert done.fits_of_run("--until", "identify") == []
     assert done.modes() == done.modes(done.folder / "short")
 

@@ -13,7 +13,8 @@ from pbpca import simulate
 from pbpca.cli import main
 from pbpca.mode_table import ModeTable
 from pbpca.output import catalogue
-from pbpca.output.rows import mode_columns, star_row
+from pbpca.output.catalogue_writer import write_catalogue
+from pbpca.output.rows import mode_columns, ratio_columns, star_row
 from pbpca.records import Measured, Spectrum, Target
 from pbpca.results import Fit, StarResult
 
@@ -55,8 +56,6 @@ def copy_of_survey(folder):
     """`folder` gets survey.yaml and its results, fitted once for all tests. Returns the results folder."""
     source = _fitted_survey().name
     shutil.copytree(source, folder, dirs_exist_ok=True)
-    stored = folder / "results/survey.json"
-    stored.write_text(stored.read_text().replace(f"{source}/survey.yaml", str(folder / "survey.yaml")))
     return folder / "results"
 
 
@@ -66,7 +65,7 @@ def give_verdict(folder, star, **verdict):
     (folder / "survey.yaml").write_text(yaml.safe_dump(survey))
 
 
-def made_up(name, *, flags=(), extra=None, values=None, **target):
+def made_up(name, *, flags=(), extra=None, values=None, more_labels=None, **target):
     """Five orders of l=0 and l=2, of which the last l=2 mode is not detected, and `extra` l=1 modes."""
     rng = np.random.default_rng(len(name))
     n, l = np.r_[8:13, 7:12], np.repeat([0, 2], 5)
@@ -75,13 +74,20 @@ def made_up(name, *, flags=(), extra=None, values=None, **target):
     if extra:
         blank = np.full(len(extra["nu"]), np.nan)
         added = {"n": blank, "m": blank, "l": np.ones_like(blank), "p_detect": np.ones_like(blank)} | extra
-        columns = {key: np.r_[columns[key], added[key]] for key in columns}
+        columns = {key: np.r_[columns.get(key, np.full(10, np.nan)), added[key]] for key in added}
     size = len(columns["nu"])
     columns |= {key: rng.uniform(0.003, 0.05, size) for key in ("nu_err", "width_err", "amplitude_err")}
     columns |= {key: rng.uniform(0.1, 9, size) for key in ("width", "amplitude", "height")}
     found = {"numax": 118.0, "numax_err": 0.9, "dnu": 10.0, "dnu_err": 0.012, "epsilon": 1.2, "d02": 1.25}
     labels = {"status": "ok", "state": "RGB", "dipole_model": "mixed"}
-    fit = Fit(values=found | (values or {}), labels=labels, flags=flags, modes=ModeTable.of(**columns))
+    covariance = (0.2 + 0.8 * np.eye(size)) * np.outer(columns["nu_err"], columns["nu_err"])
+    fit = Fit(
+        values=found | (values or {}),
+        labels=labels | (more_labels or {}),
+        flags=flags,
+        modes=ModeTable.of(**columns),
+        arrays={"nu_covariance": covariance},
+    )
     return StarResult(
         target=Target(id=name, teff=Measured(4750, 80), **target),
         spectrum=Spectrum(frequency=np.empty(0), power=np.empty(0), weight=np.empty(0)),
@@ -92,5 +98,5 @@ def made_up(name, *, flags=(), extra=None, values=None, **target):
 
 def tables_of(results, folder):
     folder.mkdir(exist_ok=True)
-    catalogue.write_catalogue(folder, ((star_row(r), mode_columns(r)) for r in results), id_bytes=40)
+    write_catalogue(folder, ((star_row(r), mode_columns(r), ratio_columns(r)) for r in results), id_bytes=40)
     return catalogue.read_catalogue(folder)

@@ -10,8 +10,9 @@ from astropy import units
 from astropy.table import Table
 
 from pbpca.mode_table import ModeTable
-from pbpca.output import catalogue
-from pbpca.output.catalogue import read_catalogue, write_catalogue
+from pbpca.output import catalogue_writer, csv_tables
+from pbpca.output.catalogue import read_catalogue
+from pbpca.output.catalogue_writer import write_catalogue
 from pbpca.output.columns import MODE_COLUMNS, STAR_COLUMNS
 from pbpca.output.diff import diff_catalogues, format_diff
 from pbpca.output.rows import empty_row, mode_columns, mode_rows, star_row
@@ -79,8 +80,8 @@ def test_mass_needs_a_given_teff():
 
 
 def test_the_three_files_agree(tmp_path, monkeypatch):
-    monkeypatch.setattr(catalogue, "_STARS_AT_ONCE", 2)
-    monkeypatch.setattr(catalogue, "_ROWS_AT_ONCE", 4)
+    monkeypatch.setattr(catalogue_writer, "_STARS_AT_ONCE", 2)
+    monkeypatch.setattr(csv_tables, "_ROWS_AT_ONCE", 4)
     names = ["KIC 1", 'a, "b" #nano', "\u03b1 Cen"]
     write(tmp_path, *(star(name, nu=NU + np.pi, flags=("x", "y")) for name in names), Target(id="lost"))
     for name, columns, ours in zip(

@@ -13,15 +13,16 @@ from pbpca.survey.fit_settings import IdentifySettings
 PHYSICAL = [100, 8.8, 1.15, 1.1, 0.008, 12, 12, 0.12, 4800, 1.3, 40_000, 95, 4, 27, 4]
 
 
-def result(name="new", *, lowest=0.01, flags=(), labels=None, dpi1=np.nan, **target):
+def result(name="new", *, lowest=0.01, exposure=1765.5, scale=1, flags=(), labels=None, dpi1=np.nan, **target):
     samples = np.outer([0.99, 1, 1.2], PHYSICAL).astype(np.float32)
+    samples[:, TABLE_PARAMETERS.index("gran_power")] *= scale**2
     fit = Fit(
         values={"dpi1": dpi1},
         labels={"status": "ok", "power_unit": "ppm^2/uHz"} | (labels or {}),
         flags=flags,
         posterior=Posterior(names=TABLE_PARAMETERS, samples=samples),
     )
-    spectrum = Spectrum(frequency=np.linspace(lowest, 283, 9), power=np.ones(9), weight=np.ones(9))
+    spectrum = Spectrum(frequency=np.linspace(lowest, 283, 9), power=np.ones(9), weight=np.ones(9), exposure=exposure)
     return StarResult(target=Target(id=name, **target), spectrum=spectrum, identify=fit)
 
 
@@ -57,6 +58,9 @@ def test_no_star_is_there_twice():
         (replace(result(), identify=None), "without a detection"),
         (result(labels={"power_unit": "file"}), "with power not in ppm^2/uHz"),
         (result(labels={"power_unit": "snr"}), "with power not in ppm^2/uHz"),
+        (result(labels={"power_unit": "(m/s)^2/uHz"}), "with power not in ppm^2/uHz"),
+        (result(scale=0.1), "of doubtful scale"),
+        (result(exposure=0), "with an unknown exposure"),
         (result(lowest=60), "with a spectrum cut above the granulation"),
     ],
 )

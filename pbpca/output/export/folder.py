@@ -1,93 +1,147 @@
-"""Write an export into its folder."""
+"""Write an export into its folder, and withdraw what an earlier one wrote of stars that may no longer go out."""
 
 import csv
-import hashlib
 import io
-import json
-import logging
-from collections.abc import Iterator
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pbpca.output.catalogue import spreadsheet_text
-from pbpca.output.export import modelling, tables
-from pbpca.output.export.selection import ExportSummary, rows_by_star, select
+import numpy as np
+
+from pbpca.files import OwnFiles
+from pbpca.output.csv_tables import spreadsheet_text
+from pbpca.output.export import basta, modelling, tables
+from pbpca.output.export.selection import Choices, ExportSummary, Selection, rows_by_star, select
 from pbpca.records import InputError
-from pbpca.store import write_atomically
+from pbpca.results import StarResult
 from pbpca.survey.ids import file_stem
 
 if TYPE_CHECKING:
     from astropy.table import Table
 
-log = logging.getLogger(__name__)
+# For each format: its files of the whole survey, and the endings of each star's own.
+FILES = {
+    "basta": (("stars.ascii",), (".fre", ".xml")),
+    "aims": ((), (".aims",)),
+    "mesa": ((), (".inlist",)),
+    "ecsv": (("stars.ecsv", "modes.ecsv", "ratios.ecsv", "covariances.ecsv"), ()),
+    "fits": (("catalogue.fits",), ()),
+    "latex": (("stars.tex",), ("_modes.tex", "_ratios.tex")),
+}
+FORMATS = tuple(FILES)
+_MODELLING_CODES = {"basta": basta.basta_files, "aims": modelling.aims_files, "mesa": modelling.mesa_files}
+_TABLES = {"ecsv": tables.ecsv_files, "fits": tables.fits_files, "latex": tables.latex_files}
 
-MODELLING_CODES = {"basta": modelling.basta_files, "aims": modelling.aims_files, "mesa": modelling.mesa_files}
-TABLES = {"ecsv": tables.ecsv_files, "fits": tables.fits_files, "latex": tables.latex_files}
-FORMATS = (*MODELLING_CODES, *TABLES)
+
+@dataclass(frozen=True, kw_only=True)
+class Catalogue:
+    folder: Path
+    stars: "Table"
+    modes: "Table"
+    ratios: "Table"
+    result: Callable[[str, str], StarResult]  # from a star's ID and stage
 
 
-def write_export(
-    stars: "Table", modes: "Table", file_format: str, folder: Path, *, flagged: bool = False, undetected: bool = False
-) -> ExportSummary:
+def write_export(catalogue: Catalogue, file_format: str, folder: Path, choices: Choices) -> ExportSummary:
     if file_format not in FORMATS:
         raise InputError(f"`{file_format}` is no format; choose from {', '.join(FORMATS)}")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make the folder {folder} ({error.strerror}); choose another") from error
-    summary = ExportSummary()
-    stars, modes = select(stars, modes, summary, flagged=flagged, undetected=undetected)
-    if file_format in TABLES:
-        summary.stars, summary.modes = len(stars), len(modes)
-        files = TABLES[file_format](stars, modes)
-    else:
-        files = _modelling_files(stars, modes, file_format, summary)
+    summary, source = ExportSummary(), os.path.relpath(catalogue.folder.resolve(), folder.resolve())
+    tabular = file_format in _TABLES
+    selection = select(catalogue.stars, catalogue.modes, catalogue.ratios, choices, summary, need_modes=not tabular)
+    shared, endings = FILES[file_format]
+    stems = [file_stem(star) for star in selection.stars["id"].tolist()] if endings else []
+    left_out = f"left-out-{file_format}.csv"
 
-    record = folder / f".pbpca-{file_format}.json"
-    written = json.loads(record.read_bytes()) if record.exists() else {}
-    for name, content in files:
-        (folder / name).write_bytes(content)
-        summary.files.append(folder / name)
-        written[name] = hashlib.sha256(content).hexdigest()
-    _withdraw(folder, written, summary)
-    write_atomically(record, json.dumps(written).encode())
-    _list_left_out(folder / f"left-out-{file_format}.csv", summary)
+    def is_list_of_left_out(path: Path) -> bool:
+        return path.name == left_out and bool(re.fullmatch(rb'"id","reason"\n(".+","[^"]+"\n)+', path.read_bytes()))
+
+    with OwnFiles(folder, file_format, unrecorded=is_list_of_left_out) as own:
+        names = [*shared, left_out, *(stem + ending for stem in stems for ending in endings)]
+        if foreign := {name for name in set(names) - set(own.names) if own.ownership(name) == "foreign"}:
+            # A file whose record is lost is ours if it holds what we would write.
+            for name, content in _files(catalogue, selection, file_format, choices, ExportSummary()):
+                if name in foreign and (folder / name).is_file() and (folder / name).read_bytes() == content:
+                    own.adopt(name)
+                elif name in foreign:
+                    own.claim([name])
+        own.claim([left_out] if summary.stars_left_out else [])
+        written = set()
+        for name, content in _files(catalogue, selection, file_format, choices, summary):
+            written.add(name)
+            if own.write(name, content, made_from=source):
+                summary.files.append(folder / name)
+        if summary.stars_left_out:
+            written.add(left_out)
+            own.write(left_out, _list_of_left_out(summary), made_from=source)
+        for name in _withdrawn(own, set(own.names) - written, endings, catalogue, choices, source):
+            own.remove(name)
+        summary.kept = own.kept
     return summary
 
 
-def _modelling_files(stars: "Table", modes: "Table", code: str, summary: ExportSummary) -> Iterator[tuple[str, bytes]]:
-    records = modes.as_array()
-    where = rows_by_star(records["id"])
-    for star in stars.as_array():
-        central = modelling.central_frequencies(star, records[where[star["id"]]], summary)
-        if not len(central):
-            summary.stars_left_out[str(star["id"])] = "with no central frequency"
-            continue
-        summary.stars, summary.modes = summary.stars + 1, summary.modes + len(central)
-        for name, text in MODELLING_CODES[code](star, central, summary).items():
-            yield name, text.encode()
-
-
-def _withdraw(folder: Path, written: dict[str, str], summary: ExportSummary) -> None:
-    """An earlier export's file of a star that is now left out would still be modelled. An edited one is kept."""
-    stems = {file_stem(star) for star in summary.stars_left_out}
-    current = {path.name for path in summary.files}
-    for name in [name for name in written if Path(name.replace("_modes.tex", ".tex")).stem in stems]:
-        path = folder / Path(name).name
-        if name in current:
-            continue
-        if path.exists() and hashlib.sha256(path.read_bytes()).hexdigest() != written[name]:
-            log.warning("%s is of a star that is now left out; it was edited, so remove it yourself", path)
-            continue
-        path.unlink(missing_ok=True)
-        del written[name]
-
-
-def _list_left_out(path: Path, summary: ExportSummary) -> None:
-    if not summary.stars_left_out:
-        path.unlink(missing_ok=True)
+def _files(
+    catalogue: Catalogue, selection: Selection, file_format: str, choices: Choices, summary: ExportSummary
+) -> Iterator[tuple[str, bytes]]:
+    stars, modes = selection.stars, selection.modes
+    if file_format in _TABLES:
+        summary.stars, summary.modes = len(stars), len(modes)
+        named = {"stars": stars, "modes": modes, "ratios": selection.ratios}
+        if choices.covariances and file_format != "latex":
+            named["covariances"] = tables.covariances(selection, catalogue.result)
+        yield from _TABLES[file_format](named)
         return
+    records = modes[modelling.MODE_COLUMNS].as_array()
+    where, exported = rows_by_star(records["id"]), []
+    for row in stars[modelling.STAR_COLUMNS].as_array():
+        own = where[row["id"]]
+        central = modelling.central_frequencies(row, records[own], selection.rows[own], summary)
+        if not len(central.modes):
+            summary.stars_left_out[str(row["id"])] = "with no central frequency"
+            continue
+        summary.stars, summary.modes = summary.stars + 1, summary.modes + len(central.modes)
+        exported.append(row)
+        star = modelling.ModelledStar(row, central, catalogue.result)
+        for name, text in _MODELLING_CODES[file_format](star, summary).items():
+            yield name, text.encode()
+    if file_format == "basta" and exported:
+        yield "stars.ascii", basta.star_table(exported).encode()
+
+
+def _withdrawn(
+    own: OwnFiles,
+    earlier: Collection[str],
+    endings: tuple[str, ...],
+    catalogue: Catalogue,
+    choices: Choices,
+    source: str,
+) -> Iterator[str]:
+    """Of the files that were not written this time, those that would still be modelled and should not be.
+
+    Those of another survey stay, and so do those of a sound star that was not asked for.
+    """
+    stars = catalogue.stars
+    is_sound = (np.asarray(stars["status"]) == "ok") & (np.asarray(stars["verdict"]) != "rejected")
+    stays = {
+        file_stem(star): sound and choices.ids is not None and star not in choices.ids
+        for star, sound in zip(stars["id"].tolist() if earlier else (), is_sound.tolist(), strict=False)
+    }
+    for name in earlier:
+        stem = next((name.removesuffix(ending) for ending in endings if name.endswith(ending)), None)
+        if stem is None or not stays.get(stem, True):
+            yield name
+        elif stem not in stays and (own.made_from(name) == source or (catalogue.folder / f"stars/{stem}.h5").exists()):
+            yield name  # its target has been removed
+
+
+def _list_of_left_out(summary: ExportSummary) -> bytes:
     text = io.StringIO()
     rows = ((spreadsheet_text(star), reason) for star, reason in summary.stars_left_out.items())
     csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows([("id", "reason"), *rows])
-    write_atomically(path, text.getvalue().encode())
+    return text.getvalue().encode()

@@ -1,13 +1,17 @@
 """Which stars and modes are exported, and why the others are not."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from pbpca.output.catalogue import set_units
+from pbpca.output.columns import MODE_COLUMNS, STAR_COLUMNS
+from pbpca.output.rows import is_trusted
 from pbpca.records import DETECTED, Array
 
 if TYPE_CHECKING:
@@ -21,6 +25,7 @@ class ExportSummary:
     """What an export wrote, and what it left out."""
 
     files: list[Path] = field(default_factory=list)
+    kept: list[Path] = field(default_factory=list)  # edited by the user, and so not replaced or removed
     stars: int = 0
     modes: int = 0
     stars_left_out: dict[str, str] = field(default_factory=dict)  # the reason, by ID
@@ -44,32 +49,66 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}" + "s" * (count != 1)
 
 
-def select(
-    stars: "Table", modes: "Table", summary: ExportSummary, *, flagged: bool, undetected: bool
-) -> tuple["Table", "Table"]:
-    """A user's verdict comes first: what is rejected never goes out, and what is accepted always does."""
-    verdict, p_detect = np.asarray(modes["verdict"]), np.asarray(modes["p_detect"])
-    rejected = verdict == "rejected"
-    weak = ~rejected & ~(p_detect >= DETECTED) & (verdict != "accepted") & (not undetected)
-    usable = ~rejected & ~weak
-    with_modes = set(np.asarray(modes["id"])[usable].tolist())
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    ids: Collection[str] | None = None
+    flagged: bool = False
+    undetected: bool = False
+    covariances: bool = False
 
+
+class Selection(NamedTuple):
+    stars: "Table"
+    modes: "Table"
+    ratios: "Table"
+    rows: Array  # each mode's row in its star's result
+
+
+def select(
+    stars: "Table", modes: "Table", ratios: "Table", choices: Choices, summary: ExportSummary, *, need_modes: bool
+) -> Selection:
+    """A user's verdict comes first: what is rejected never goes out, and what is accepted always does."""
+    if choices.ids is not None:
+        stars = stars[np.array([star in choices.ids for star in stars["id"].tolist()], bool)]
+    rejected = np.asarray(modes["verdict"]) == "rejected"
+    usable = is_trusted(modes) | (~rejected & choices.undetected)
+    where = rows_by_star(modes["id"])
     columns = (stars[name].tolist() for name in ("id", "status", "flags", "verdict", "stage"))
     for star, status, flags, judged, stage in zip(*columns, strict=True):
+        lacks_modes = not usable[where.get(star, slice(0))].any()
+        has_no_comb = "numax_only" in flags.split(";")
         reasons = {
             "rejected in the survey file": judged == "rejected",
             f"with status {status}": status != "ok",
-            "flagged (see --include-flagged)": flags and judged != "accepted" and not flagged,
-            f"stopped after {stage}, so no mode is tested": star not in with_modes and stage != "peakbag",
-            "with no detected mode": star not in with_modes,
+            "flagged (see --include-flagged)": flags and judged != "accepted" and not choices.flagged,
+            "with a numax and no modes": has_no_comb and need_modes,
+            f"stopped after {stage}, so no mode is tested": lacks_modes and stage != "peakbag" and not has_no_comb,
+            "with no detected mode": lacks_modes and not has_no_comb,
         }
         if reason := next((reason for reason, holds in reasons.items() if holds), None):
             summary.stars_left_out[star] = reason
     stars = stars[np.array([star not in summary.stars_left_out for star in stars["id"].tolist()], bool)]
-    of_kept = np.isin(modes["id"], stars["id"])
-    summary.modes_left_out["not detected (see --include-undetected)"] += int(np.sum(weak & of_kept))
+    of_kept, rows = _rows_of(stars, modes["id"])
+    withheld = of_kept & ~usable & ~rejected
+    unexplained = withheld & (np.asarray(modes["p_detect"]) >= DETECTED)
+    summary.modes_left_out["not detected (see --include-undetected)"] += int(np.sum(withheld & ~unexplained))
+    summary.modes_left_out["unexplained by the pattern (see --include-undetected)"] += int(np.sum(unexplained))
     summary.modes_left_out["rejected in the survey file"] += int(np.sum(rejected & of_kept))
-    return stars, modes[usable & of_kept]
+    selection = Selection(
+        stars, modes[usable & of_kept], ratios[_rows_of(stars, ratios["id"])[0]], rows[usable & of_kept]
+    )
+    set_units(selection.stars, STAR_COLUMNS)
+    set_units(selection.modes, MODE_COLUMNS)
+    return selection
+
+
+def _rows_of(stars: "Table", ids: Array) -> tuple[Array, Array]:
+    """Which rows belong to these stars, and the place of each among its star's."""
+    where, belongs, places = rows_by_star(ids), np.zeros(len(ids), bool), np.arange(len(ids))
+    for own in filter(None, map(where.get, stars["id"].tolist())):
+        belongs[own] = True
+        places[own] -= own.start
+    return belongs, places
 
 
 def rows_by_star(ids: Array) -> dict[str, slice]:

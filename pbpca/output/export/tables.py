@@ -1,18 +1,25 @@
 """Tables for archives and journals: ECSV, FITS and LaTeX."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pbpca.output.export.selection import rows_by_star
+from pbpca.output.catalogue import as_table
+from pbpca.output.columns import COVARIANCE_COLUMNS
+from pbpca.output.export.selection import Selection, rows_by_star
 from pbpca.output.numbers import rounded, whole
-from pbpca.records import PPM_DENSITY
+from pbpca.output.rows import frequency_covariance, ratios_of
+from pbpca.records import PPM_DENSITY, VELOCITY_DENSITY, Array
+from pbpca.results import StarResult
 from pbpca.survey.ids import file_stem
 
 if TYPE_CHECKING:
     from astropy.table import Table
+
+Tables = Mapping[str, "Table"]
 
 MICROHERTZ = r"($\mu$Hz)"
 STAR_HEADINGS = {
@@ -24,6 +31,10 @@ STAR_HEADINGS = {
     "mass": ("$M$", r"($M_\odot$)"),
     "radius": ("$R$", r"($R_\odot$)"),
 }
+SPECTROSCOPY = {"teff": (r"$T_\mathrm{eff}$", "(K)"), "feh": ("{[}Fe/H{]}", "")}
+_AMPLITUDE_UNITS = {PPM_DENSITY: "(ppm)", VELOCITY_DENSITY: "(m/s)"}
+_RATIOS = {"r02": "$r_{02}$", "r01": "$r_{01}$", "r10": "$r_{10}$", "d2": r"$\Delta_2\nu$"}
+_FITS_UNITS = {"ppm": "10**-6", "ppm2": "10**-12", "ppm2 / uHz": "10**-12 uHz-1"}  # the standard has no ppm
 _LATEX = str.maketrans(
     {letter: f"\\{letter}" for letter in "&%$#_{}"}
     | {letter: f"{{{letter}}}" for letter in "[]*"}  # they would be read as options of the \\ before them
@@ -32,57 +43,89 @@ _LATEX = str.maketrans(
 )
 
 
-def ecsv_files(stars: "Table", modes: "Table") -> Iterator[tuple[str, bytes]]:
-    for name, table in (("stars", stars), ("modes", modes)):
+def ecsv_files(tables: Tables) -> Iterator[tuple[str, bytes]]:
+    for name, table in tables.items():
         text = io.StringIO()
         table.write(text, format="ascii.ecsv")
         yield f"{name}.ecsv", text.getvalue().encode()
 
 
-def fits_files(stars: "Table", modes: "Table") -> Iterator[tuple[str, bytes]]:
+def fits_files(tables: Tables) -> Iterator[tuple[str, bytes]]:
     from astropy.io import fits
+    from astropy.table import Table
 
     file = fits.HDUList([fits.PrimaryHDU()])
-    for name, table in (("STARS", stars), ("MODES", modes)):
-        plain = table.copy()
-        for column in table.itercols():
-            if column.dtype.kind == "U":  # FITS holds only ASCII
-                plain[column.name] = np.char.encode(np.asarray(column), "ascii", "backslashreplace")
-            plain[column.name].unit = None
-        extension = fits.table_to_hdu(plain)
-        extension.name = name
-        for index, column in enumerate(table.itercols(), 1):
-            if column.unit is not None:  # the standard has no ppm, but has powers of ten
-                unit = str(column.unit).replace("ppm2 / uHz", "10**-12 uHz-1").replace("ppm", "10**-6")
-                extension.columns[column.name].unit = unit.replace("km / s", "km s-1")
-            extension.header[f"TCOMM{index}"] = column.description
+    for name, table in tables.items():
+        arrays = {_ascii(column.name): np.asarray(column) for column in table.itercols()}
+        for key in (key for key, values in arrays.items() if values.dtype.kind == "U"):
+            distinct, where = np.unique(arrays[key], return_inverse=True)
+            arrays[key] = np.array([_ascii(text) for text in distinct.tolist()], "S")[where]
+        extension = fits.table_to_hdu(Table(arrays, copy=False))
+        extension.name = name.upper()
+        for index, column in enumerate(table.itercols()):
+            if column.unit is not None:
+                extension.columns[index].unit = _FITS_UNITS.get(str(column.unit)) or column.unit.to_string("fits")
+            extension.header[f"TCOMM{index + 1}"] = column.description
         file.append(extension)
     image = io.BytesIO()
     file.writeto(image, checksum=True)
     yield "catalogue.fits", image.getvalue()
 
 
-def latex_files(stars: "Table", modes: "Table") -> Iterator[tuple[str, bytes]]:
-    """A table of the stars, and one of each star's modes. They need the package longtable."""
+def _ascii(text: str) -> str:
+    """FITS holds nothing else."""
+    return text.encode("ascii", "backslashreplace").decode()
+
+
+def covariances(selection: Selection, result_of: Callable[[str, str], StarResult]) -> "Table":
+    """The upper triangles of each star's two matrices, with rows counted as in the exported tables."""
+    where = rows_by_star(selection.modes["id"])
+    parts: list[tuple[Array, ...]] = [(np.empty(0, str),) * 2 + (np.empty(0, int),) * 2 + (np.empty(0),)]
+    for star, stage in zip(selection.stars["id"].tolist(), selection.stars["stage"].tolist(), strict=True):
+        result, rows = result_of(star, stage), selection.rows[where.get(star, slice(0))]
+        if (of_modes := frequency_covariance(result)) is None:
+            continue
+        for table, matrix in (("modes", of_modes[np.ix_(rows, rows)]), ("ratios", ratios_of(result).covariance)):
+            i, j = np.triu_indices(len(matrix))
+            parts.append((np.full(i.size, star), np.full(i.size, table), i, j, matrix[i, j]))
+    names = (column.name for column in COVARIANCE_COLUMNS)
+    return as_table(dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True)), COVARIANCE_COLUMNS)
+
+
+def latex_files(tables: Tables) -> Iterator[tuple[str, bytes]]:
+    """A table of the stars, and of each star's modes and ratios. They need the package longtable."""
+    stars = tables["stars"].as_array()
+    shown = STAR_HEADINGS | (SPECTROSCOPY if np.isfinite(stars["feh"]).any() else {})
     rows = (
-        [star["id"].translate(_LATEX), *(_measured(star[name], star[f"{name}_err"]) for name in STAR_HEADINGS)]
-        for star in stars.as_array()
+        [star["id"].translate(_LATEX), *(_measured(star[name], star[f"{name}_err"]) for name in shown)]
+        for star in stars
     )
-    yield "stars.tex", _longtable("Global seismic parameters.", [("Star", ""), *STAR_HEADINGS.values()], rows, "l")
-    records = modes.as_array()
+    yield "stars.tex", _longtable("Global seismic parameters.", [("Star", ""), *shown.values()], rows, "l")
+    records = tables["modes"].as_array()
     for star, where in rows_by_star(records["id"]).items():
-        own = np.sort(records[where], order=["l", "nu"])
+        own = records[where][np.lexsort((records["nu"][where], records["l"][where]))]
         counts = ["n", "l", "m"] if np.isfinite(own["m"]).any() else ["n", "l"]
         headings = [({"l": r"$\ell$"}.get(name, f"${name}$"), "") for name in counts]
         headings += [("Frequency", MICROHERTZ), ("Width", MICROHERTZ)]
-        headings += [("Amplitude", "(ppm)" if own["power_unit"][0] == PPM_DENSITY else "(relative)")]
-        rows = (
-            [f"${whole(mode[name])}$" if np.isfinite(mode[name]) else "--" for name in counts]
-            + [_measured(mode[name], mode[f"{name}_err"]) for name in ("nu", "width", "amplitude")]
-            for mode in own
-        )
+        headings += [("Amplitude", _AMPLITUDE_UNITS.get(own["power_unit"][0], "(relative)"))]
+        cells = [
+            [f"${whole(count)}$" if math.isfinite(count) else "--" for count in own[name].tolist()] for name in counts
+        ]
+        cells += [_measured_cells(own, name) for name in ("nu", "width", "amplitude")]
         caption = f"Oscillation modes of {star.translate(_LATEX)}, in the {own['frame'][0]}'s frame."
-        yield f"{file_stem(star)}_modes.tex", _longtable(caption, headings, rows, "r")
+        yield f"{file_stem(star)}_modes.tex", _longtable(caption, headings, zip(*cells, strict=True), "r")
+    records = tables["ratios"].as_array()
+    for star, where in rows_by_star(records["id"]).items():
+        own = records[where]
+        headings = [("", ""), ("$n$", ""), (r"$\ell$", ""), ("Frequency", MICROHERTZ), ("Value", "")]
+        cells = [[_RATIOS[kind] for kind in own["kind"].tolist()], *(list(map(whole, own[name])) for name in "nl")]
+        cells += [[f"${nu:.2f}$" for nu in own["nu"].tolist()], _measured_cells(own, "value")]
+        caption = rf"Separation ratios, and second differences in $\mu$Hz, of {star.translate(_LATEX)}."
+        yield f"{file_stem(star)}_ratios.tex", _longtable(caption, headings, zip(*cells, strict=True), "l")
+
+
+def _measured_cells(records: Array, name: str) -> list[str]:
+    return list(map(_measured, records[name].tolist(), records[f"{name}_err"].tolist()))
 
 
 def _measured(value: float, error: float) -> str:
@@ -90,7 +133,7 @@ def _measured(value: float, error: float) -> str:
     return "$" + r" \pm ".join(parts) + "$" if parts else "--"
 
 
-def _longtable(caption: str, headings: Sequence[tuple[str, str]], rows: Iterable[list[str]], first: str) -> bytes:
+def _longtable(caption: str, headings: Sequence[tuple[str, str]], rows: Iterable[Sequence[str]], first: str) -> bytes:
     def line(cells: Iterable[str]) -> str:
         return " & ".join(cells) + r" \\"
 

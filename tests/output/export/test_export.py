@@ -8,7 +8,9 @@ from astropy import units
 from astropy.table import Table
 
 from pbpca.cli.outputs import EXPORT_FORMATS
-from pbpca.output.export.folder import FORMATS, write_export
+from pbpca.output.catalogue import read_tables
+from pbpca.output.export.folder import FORMATS, Catalogue, write_export
+from pbpca.output.export.selection import Choices
 from pbpca.records import Measured
 from tests.output.samples import GIANT, copy_of_survey, give_verdict, made_up, pbpca, tables_of
 
@@ -27,13 +29,17 @@ def read_xml(folder, stem):
 
 def read_aims(folder, stem):
     lines = (folder / f"{stem}.aims").read_text().splitlines()
-    return np.loadtxt([line for line in lines if line[0].isdigit()], unpack=True)
+    return np.loadtxt([line for line in lines if line[0].isdigit()], unpack=True, usecols=(0, 2, 3))
 
 
 def read_mesa(folder, stem):
     _, opening, *lines, closing = filter(None, (folder / f"{stem}.inlist").read_text().splitlines())
     assert (opening, closing) == ("&astero_search_controls", "/")
-    given = {name: float(value.replace("d", "e")) for name, _, value in map(str.split, lines)}
+    given = {
+        name: float(value.replace("d", "e"))
+        for name, _, value in map(str.split, lines)
+        if value[-2:] == "d0" or value.isdigit()
+    }
     places = [(l, i + 1) for l in range(4) for i in range(int(given[f"nl({l})"]))]
     return np.transpose([(l, given[f"freq_target({l},{i})"], given[f"freq_sigma({l},{i})"]) for l, i in places])
 
@@ -64,7 +70,13 @@ READERS = [
 @pytest.fixture
 def export(tmp_path):
     def run(results, file_format, **options):
-        return write_export(*tables_of(results, tmp_path / "catalogue"), file_format, tmp_path / "out", **options)
+        folder, by_id = tmp_path / "catalogue", {result.target.id: result for result in results}
+        stars, modes = tables_of(results, folder)
+        (ratios,) = read_tables(folder, ["ratios"])
+        catalogue = Catalogue(
+            folder=folder, stars=stars, modes=modes, ratios=ratios, result=lambda star, _: by_id[star]
+        )
+        return write_export(catalogue, file_format, tmp_path / "out", Choices(**options))
 
     return run
 
@@ -76,7 +88,7 @@ def test_the_command_offers_every_format():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("file_format", "read"), READERS)
 def test_each_format_reads_back_in_the_stars_frame(export, tmp_path, file_format, read):
-    star = made_up("KIC 12", rv=Measured(300), extra={"nu": [107.123456, 106.5]})
+    star = made_up("KIC 12", rv=Measured(300), extra={"nu": [107.123456, 106.5], "n": [-98, -99]})
     export([star], file_format)
     expected = star.modes[star.modes.p_detect >= 0.9]
     expected = expected[np.argsort(expected.nu)]
@@ -136,11 +148,15 @@ def test_basta_gets_ascending_orders_for_unnumbered_mixed_modes(export, tmp_path
     assert rows["order"][rows["degree"] == 0].tolist() == [8, 9, 10, 11, 12]
 
 
-def test_a_later_export_withdraws_a_rejected_star_but_no_edited_file(export, tmp_path):
-    export([made_up("a"), made_up("b"), made_up("c")], "mesa")
+def test_a_later_export_withdraws_rejected_and_removed_stars_but_no_edited_file(export, tmp_path, caplog):
+    def files():
+        return {path.stem for path in (tmp_path / "out").glob("*.inlist")}
+
+    export(list(map(made_up, "abcde")), "mesa")
     (tmp_path / "out/b.inlist").write_text("my own")
-    export([made_up("a", reject=True), made_up("b", reject=True)], "mesa")
-    assert {path.name for path in (tmp_path / "out").glob("*.inlist")} == {"b.inlist", "c.inlist"}
+    export([made_up("a", reject=True), made_up("b", reject=True), made_up("c"), made_up("d")], "mesa", ids={"c"})
+    assert files() == {"b", "c", "d"}
+    assert "b.inlist was edited" in caplog.text
 
 
 @pytest.mark.parametrize("file_format", FORMATS)
