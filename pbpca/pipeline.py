@@ -104,17 +104,18 @@ def _with_stage(stage: str, result: StarResult, settings: Settings) -> StarResul
         from pbpca.stages.identify.stage import identify
 
         result = replace(result, identify=identify(target, spectrum, settings, rng))
-    elif stage == "dipoles" and result.identify and settings.dipoles.enabled:
+    elif stage == "dipoles" and result.identify and (star := result.identify.record):
         from pbpca.stages.dipoles import fit_dipoles
 
-        result = replace(result, dipoles=fit_dipoles(target, spectrum, result.identify, settings, rng))
-    elif stage == "peakbag" and result.identify and (star := result.identify.record):
-        from pbpca.patterns.expected import expected_list
+        result = replace(result, dipoles=fit_dipoles(target, spectrum, star, settings, rng))
+    elif result.identify and (star := result.identify.record) and result.dipoles and (found := result.dipoles.record):
         from pbpca.patterns.user_list import with_user_choices
+        from pbpca.stages.dipoles import interpret
         from pbpca.stages.peakbag import peakbag
 
-        modes = with_user_choices(expected_list(spectrum, star, result.dipoles), target, spectrum, star, settings)
-        result = replace(result, peakbag=peakbag(spectrum, star, modes, settings.peakbag, rng))
+        modes = with_user_choices(found.modes, target, spectrum, star, settings)
+        reading = partial(interpret, spectrum, star, found, rng)
+        result = replace(result, peakbag=peakbag(spectrum, star, modes, settings.peakbag, rng, reading))
     return result
 
 

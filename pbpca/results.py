@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from pbpca.diagnostics import Diagnostics, Finding
+from pbpca.dipoles import Dipoles
 from pbpca.identification import Identification
 from pbpca.mode_table import ModeTable
 from pbpca.records import Array, LightCurve, Spectrum, Target
@@ -51,7 +52,7 @@ class StarResult:
     spectrum: Spectrum
     lightcurve: LightCurve | None = None  # binned, for plots alone
     identify: Fit[Identification] | None = None
-    dipoles: Fit | None = None
+    dipoles: Fit[Dipoles] | None = None
     peakbag: Fit | None = None
     cpu_s: Mapping[str, float] = field(default_factory=dict)  # by stage
 

@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 
 from pbpca.diagnostics import Diagnostics, Finding
+from pbpca.dipoles import Dipoles
 from pbpca.files import write_atomically
 from pbpca.identification import Identification
 from pbpca.mode_table import ModeTable
@@ -24,7 +25,7 @@ FORMAT_VERSION = 2
 
 Provenance = dict[str, dict[str, Any]]  # by stage: how it was made
 
-_RECORDS: dict[str, type] = {"identify": Identification}
+_RECORDS: dict[str, type] = {"identify": Identification, "dipoles": Dipoles}
 _MODE_ROW = np.dtype([(column.name, float) for column in fields(ModeTable)])
 _MODE_ROW_TYPE = h5py.h5t.py_create(_MODE_ROW)
 

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import expit
 
+from pbpca.identification import Identification
+from pbpca.prior.mixed_modes import GIANT_DNU, HELIUM_DPI1
 from pbpca.prior.neighbours import TEFF_SIGMA
 from pbpca.prior.table import PriorTable
 from pbpca.records import Array, Target
-from pbpca.results import Fit
-from pbpca.stages.dipoles.priors import GIANT_DNU, HELIUM_DPI1
 
 FEATURES = ("epsilon", "numax", "mode_width", "teff")
 # How this pipeline's values differ from the table's for the same stars: the mean, and the scatter beyond their errors.
@@ -15,23 +15,16 @@ METHOD_OFFSET = np.array([0.0, 0.0, 0.07, 0.0])
 METHOD_SCATTER = np.array([0.02, 0.008, 0.06, 0.0])
 NEIGHBOURS, ROUNDS, DEGREES_OF_FREEDOM = 1000, 12, 6
 SUREST = 0.995  # radial modes cannot tell more: some stars are unlike the rest of their kind
-HELIUM_DNU = 11.0  # no helium-burning star has a larger one
-ASYMPTOTIC_BRANCH_DNU = 2.5  # below this, beyond the table, RGB and AGB stars look alike
-# The share of stars with an avoided crossing in their envelope, by dnu. The table's subgiant models end at 80 uHz.
-SUBGIANT_SHARE = {35.0: 0.995, 45.0: 0.9, 55.0: 0.6, 65.0: 0.35, 80.0: 0.1, 100.0: 0.005}
+NEAREST_HELIUM, ANCHOR_WEIGHT = 100, 50  # stars of known state; and how many stars each state's are worth together
+STUDENT_SCALE = 0.8  # of the covariance
 
 
-def subgiant_probability(dnu: float) -> float:
-    return float(np.interp(dnu, list(SUBGIANT_SHARE), list(SUBGIANT_SHARE.values())))
-
-
-def helium_probability(table: PriorTable, others: Array, target: Target, identified: Fit) -> float:
+def helium_probability(table: PriorTable, others: Array, target: Target, star: Identification) -> float:
     """Two Student distributions, fitted to the table's stars of like dnu.
 
     Few bright RGB stars have a dpi1, so the stars without one take part too, each shared between the two by its odds.
     """
-    values = identified.values
-    log_dnu = np.log10(values["dnu"])
+    log_dnu = np.log10(star.dnu)
     features = np.column_stack([table[name] for name in FEATURES])
     giants = others & (table["dnu"] < np.log10(GIANT_DNU))
     on_branch = giants & (table.dpi1 < HELIUM_DPI1)
@@ -39,7 +32,7 @@ def helium_probability(table: PriorTable, others: Array, target: Target, identif
     departures = features - intercept - np.outer(table["dnu"] - log_dnu, slope)
     rows = np.flatnonzero(giants)[np.argsort(abs(table["dnu"][giants] - log_dnu))[:NEIGHBOURS]]
     helium_rows = np.flatnonzero(giants & (table.dpi1 > HELIUM_DPI1))
-    helium_rows = helium_rows[np.argsort(abs(table["dnu"][helium_rows] - log_dnu))[:100]]
+    helium_rows = helium_rows[np.argsort(abs(table["dnu"][helium_rows] - log_dnu))[:NEAREST_HELIUM]]
     # The stars of known state anchor each class, however few of it there are at this dnu.
     anchors = departures[on_branch], departures[helium_rows]
     near, dpi1 = departures[rows], table.dpi1[rows]
@@ -50,10 +43,10 @@ def helium_probability(table: PriorTable, others: Array, target: Target, identif
         share = (helium.sum() + 1) / (helium.size + 2)
         shapes = [_shape(anchors[0], near, 1 - helium), _shape(anchors[1], near, helium)]
 
-    teff = target.teff.value if target.teff else values["teff_used"]
+    teff = target.teff.value if target.teff else star.teff
     teff_err = (target.teff.sigma or TEFF_SIGMA) if target.teff else teff
-    measured = np.array([values["epsilon"], values["numax"], values["mode_width"], teff])
-    errors = np.array([values["epsilon_err"], values["numax_err"], values["mode_width_err"], teff_err])
+    measured = np.array([star.epsilon, star.numax, star.width(star.numax), teff])
+    errors = np.array([*(getattr(star, f"{name}_err", 0.0) for name in FEATURES[:3]), teff_err])
     errors[1:] /= measured[1:] * np.log(10)
     measured[1:] = np.log10(measured[1:])
     noise = np.diag(errors**2 + METHOD_SCATTER**2)
@@ -62,8 +55,8 @@ def helium_probability(table: PriorTable, others: Array, target: Target, identif
 
 
 def _shape(anchor: Array, near: Array, weights: Array) -> tuple[Array, Array]:
-    points, weights = np.vstack([anchor, near]), np.r_[np.full(len(anchor), 50 / len(anchor)), weights]
-    return np.average(points, axis=0, weights=weights), 0.8 * np.cov(points.T, aweights=weights)
+    points, weights = np.vstack([anchor, near]), np.r_[np.full(len(anchor), ANCHOR_WEIGHT / len(anchor)), weights]
+    return np.average(points, axis=0, weights=weights), STUDENT_SCALE * np.cov(points.T, aweights=weights)
 
 
 def _helium_share(points: Array, shapes: list[tuple[Array, Array]], share: float, noise: Array | float) -> Array:

@@ -1,0 +1,36 @@
+"""What `dipoles` hands to `peakbag`, and to the reading of its fit."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pbpca.modes import ModeList
+from pbpca.records import Array
+
+
+def _none() -> Array:
+    return np.empty(0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solution:
+    """A solved pattern of mixed modes, from which the fit of its relation can be taken up again."""
+
+    state: str = ""  # empty where there is no solution
+    is_split: bool = False
+    pivot: float = np.nan
+    span: Array = field(default_factory=_none)
+    g: Array = field(default_factory=_none)  # of coupled modes, as is `bend`; empty for the asymptotic relation
+    bend: Array = field(default_factory=_none)
+    names: Array = field(default_factory=lambda: np.empty(0, str))  # the parameter that each of `values` belongs to
+    values: Array = field(default_factory=_none)
+    residual: float = np.nan
+    whole_turns: float = np.nan  # what the relation's orders lack
+    has_orders: bool = False  # whether its period spacing is sure
+    has_splitting: bool = False  # and its splitting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dipoles:
+    modes: ModeList  # all of the star's modes
+    solution: Solution = field(default_factory=Solution)

@@ -1,0 +1,127 @@
+"""The one place that decides what kind of star this may be, and so which patterns compete for it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pbpca.identification import Identification
+from pbpca.patterns.base import Pattern
+from pbpca.patterns.comb import Comb, measure_comb
+from pbpca.patterns.dipole_peaks import PeakList
+from pbpca.patterns.loose_peaks import LoosePeaks
+from pbpca.patterns.matching import Guess, fit_relation
+from pbpca.patterns.mixed_dipoles import MixedDipoles
+from pbpca.patterns.mixed_search import HOPELESS, Start, find_starts
+from pbpca.patterns.pure_dipoles import PureDipoles
+from pbpca.patterns.relations import AsymptoticRelation, CoupledModes, Relation
+from pbpca.patterns.state import helium_probability
+from pbpca.physics.mixed import g_spacing
+from pbpca.prior import mixed_modes as hyper
+from pbpca.prior.neighbours import own_rows
+from pbpca.prior.table import PriorTable
+from pbpca.records import Spectrum, Target
+
+# Borders in dnu, in uHz.
+ASYMPTOTIC_BRANCH_DNU = 2.5  # below, RGB and AGB stars look alike
+HELIUM_DNU = 11.0  # no helium-burning star has a larger one
+MULTIPLET_DNU = 20.0  # above, multiplets lie far apart and are fitted whole; below, each m is a mode of its own
+SUBGIANT_DNU = 30.0  # by convention: about where the g modes become fewer than the p modes
+DWARF_DNU = 100.0  # above, no g mode has reached the envelope
+
+FEWEST_ORDERS, FEWEST_PEAKS = 3, 5  # for a search
+RESOLVED = 4.0  # resolution elements between g modes, below which no search is made
+DECISIVE, WORTH_A_FIT = 12.0, -12.0  # ln odds
+MOST_FITS = {"RGB": 5, "CHeB": 4, "subgiant": 10}  # of the search's best solutions
+
+
+def comb_of(spectrum: Spectrum, star: Identification) -> Comb:
+    return measure_comb(spectrum, star, multiplets=star.dnu > MULTIPLET_DNU)
+
+
+def state_probabilities(target: Target, star: Identification, table: PriorTable) -> dict[str, float]:
+    """From the radial modes alone."""
+    if star.dnu > SUBGIANT_DNU:
+        evolved = hyper.by_dnu(hyper.SUBGIANT_SHARE, star.dnu)
+        return {"dwarf": 1 - evolved} | ({"subgiant": evolved} if star.dnu < DWARF_DNU else {})
+    if star.dnu > HELIUM_DNU:
+        return {"RGB": 1.0}
+    helium = helium_probability(table, ~own_rows(target, table), target, star)
+    return {"RGB": 1 - helium, "CHeB": helium}
+
+
+def fit_patterns(target: Target, comb: Comb, table: PriorTable, chains: int, rng: np.random.Generator) -> list[Pattern]:
+    """Every pattern that applies, with each of its solutions. With no `chains`, mixed modes are not searched for."""
+    star, states = comb.star, state_probabilities(target, comb.star, table)
+    dwarf = states.pop("dwarf", 0.0)
+    if not states:
+        return [PureDipoles(comb=comb, seen=None, probability=dwarf)]
+    seen, others = PeakList.of(comb), ~own_rows(target, table)
+    patterns: list[Pattern] = [PureDipoles(comb=comb, seen=seen, probability=dwarf)] if dwarf else []
+    best_ln_odds = -np.inf  # of a solution, against its state's loose peaks
+    for state in sorted(states):
+        prior = hyper.state_prior(state, states[state], table, others, star.dnu)
+        loose = LoosePeaks(seen=seen, prior=prior, probability=states[state])
+        can_be_solved = seen.sure_count >= FEWEST_PEAKS and comb.nu.size >= FEWEST_ORDERS
+        can_be_solved &= loose.g_spacing > max(RESOLVED * comb.resolution, float(star.width(star.numax)))
+        # The RGB's search is the longest, and is spared where both the radial modes and the dipoles say otherwise.
+        if chains and can_be_solved and (best_ln_odds < DECISIVE or states[state] > 0.5):
+            solutions = _solve(loose, chains, best_ln_odds - HOPELESS, rng)
+            best_ln_odds = max([best_ln_odds, *(solution.ln_z - loose.ln_z for solution in solutions)])
+            loose = replace(loose, probability=states[state] * (1 - hyper.PATTERNED[state]))
+            patterns += solutions
+        patterns.append(loose)
+    return patterns
+
+
+def _solve(loose: LoosePeaks, chains: int, least_ln_odds: float, rng: np.random.Generator) -> list[MixedDipoles]:
+    """The distinct solutions in one state."""
+    seen, prior = loose.seen, loose.prior
+
+    def hopeful(starts: list[Start]) -> list[Start]:
+        least = max(least_ln_odds, WORTH_A_FIT)
+        return [start for start in starts[: MOST_FITS[prior.state]] if start.ln_odds > least]
+
+    starts = hopeful(find_starts(seen, prior, chains, not seen.comb.multiplets, rng))
+    guesses = [start.guess() for start in starts]
+    centres: list[MixedDipoles] = []
+    if prior.state == "CHeB":
+        # Its core turns so slowly that the centre of a cluster of peaks may say more than the peaks do.
+        reach = hyper.CLUMP_MULTIPLET_REACH * g_spacing(seen.peaks.nu, prior.typical_dpi1)
+        grouped = replace(loose, seen=seen.grouped(reach))
+        if grouped.seen.sure_count >= FEWEST_PEAKS:
+            more = [start.guess() for start in hopeful(find_starts(grouped.seen, prior, chains, False, rng))]
+            # Odds against the same peaks without a pattern bring both lists of peaks to one scale.
+            share = prior.core.unsplit * np.exp(loose.ln_z - grouped.ln_z)
+            centres = _without_repeats([_fitted(grouped, share, _unsplit(loose, g), g) for g in guesses + more])
+            guesses = guesses[:1] + [solution.fit.guess() for solution in centres[:1]]
+    solutions = [_fitted(loose, *model, guess) for guess in guesses for model in _models(loose, guess)]
+    return _without_repeats(solutions) + centres
+
+
+def _unsplit(loose: LoosePeaks, guess: Guess) -> AsymptoticRelation:
+    return AsymptoticRelation(comb=loose.seen.comb, core=loose.prior.core, pivot=guess.pivot, span=loose.seen.span)
+
+
+def _models(loose: LoosePeaks, guess: Guess) -> list[tuple[float, Relation]]:
+    """Each relation that may describe the peaks, with its share of the prior."""
+    unsplit, share = _unsplit(loose, guess), loose.prior.core.unsplit
+    if not unsplit.comb.multiplets:
+        return [(share, unsplit), (1 - share, replace(unsplit, is_split=True))]
+    coupled = CoupledModes.about(unsplit, guess.values["dpi1"].item(), guess.values["phase"].item())
+    return [(0.5, unsplit), (0.5, coupled)] if 0 < coupled.g.size <= hyper.MOST_COUPLED_G_MODES else [(1, unsplit)]
+
+
+def _fitted(loose: LoosePeaks, share: float, relation: Relation, guess: Guess) -> MixedDipoles:
+    seen, prior = loose.seen, loose.prior
+    fit = fit_relation(relation, seen.peaks, seen.alternatives.total, guess)
+    probability = prior.probability * hyper.PATTERNED[prior.state] * share
+    return MixedDipoles(seen=seen, prior=prior, probability=probability, fit=fit)
+
+
+def _without_repeats(solutions: list[MixedDipoles]) -> list[MixedDipoles]:
+    """Starts that lead to one solution count once."""
+    kept: list[MixedDipoles] = []
+    for solution in sorted(solutions, key=lambda solution: -solution.ln_z):
+        if np.isfinite(solution.ln_z) and not any(solution.fit.agrees_with(other.fit) for other in kept):
+            kept.append(solution)
+    return kept

@@ -1,0 +1,133 @@
+"""The radial modes where they really lie, and the spectrum about them, which every pattern of dipoles starts from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from pbpca.binning import Bins, average, coherent_resolution, even_edges
+from pbpca.identification import Identification
+from pbpca.physics.likelihood import log_likelihood
+from pbpca.physics.profile import lorentzian, observed_width
+from pbpca.prior import mixed_modes as hyper
+from pbpca.records import Array, Number, Spectrum
+
+SHIFTS = hyper.RADIAL_SCATTER * np.linspace(-4, 4, 49)
+BINS_PER_LINE, BINS_PER_ORDER = 4, 200  # the fewest, where multiplets are taken whole
+MARGIN = 0.8  # in dnu: of the spectrum beyond the outermost radial modes
+SCAN_WIDTHS, SCAN_REACH = 3.0, 0.1  # a scanned line is followed for so many widths, or at most so many dnu
+PAIR_WIDTHS, PAIR_MARGINS, QUADRUPOLE_ZONE = 1.5, (0.03, 0.15), 1.3  # in widths, in dnu and in d02
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comb:
+    star: Identification
+    spectrum: Spectrum
+    multiplets: bool  # whether a mode is a whole multiplet, and not one m
+    resolution: float
+    nu: Array  # of the radial modes
+    nu_err: Array
+    bins: Bins  # in units of the background
+
+    def order(self, nu: Number) -> Array:
+        """A coordinate that is n at radial mode n."""
+        return np.interp(nu, *self._knots)
+
+    def frequency(self, order: Number) -> Array:
+        return np.interp(order, *self._knots[::-1])
+
+    def width(self, nu: Number) -> Array:
+        """Of a radial mode at nu, as observed."""
+        return observed_width(self.star.width(nu), self.resolution)
+
+    def power_per_amplitude(self, nu: Number) -> Array:
+        """The integral over `bins` of a mode whose amplitude is 1."""
+        seen_at = np.minimum(nu, abs(2 * self.spectrum.nyquist - nu))
+        return self.star.gain(self.spectrum, nu) / self.star.background(seen_at)
+
+    def power(self, nu: Number) -> Array:
+        """Of a radial mode at nu, in `bins`."""
+        return self.star.amplitude(nu) ** 2 * self.power_per_amplitude(nu)
+
+    def lines(self, nu: Array, visibility: float) -> Array:
+        """The spectrum of p modes at these frequencies."""
+        centre = nu[:, None]
+        return lorentzian(self.bins.nu, centre, self.width(centre), visibility * self.power(centre)).sum(axis=0)
+
+    def quadrupoles(self) -> Array:
+        return self.lines(self.nu - self.star.d02, self.star.visibilities[2])
+
+    def pairs(self) -> Array:
+        """The background and the l=0,2 modes, in each bin."""
+        return 1 + self.lines(self.nu, 1) + self.quadrupoles()
+
+    def offset(self, nu: Number, place: float = 0.0) -> Array:
+        """In dnu, above the nearest point that is `place` dnu above a radial mode."""
+        return (self.order(nu) - place + 0.5) % 1 - 0.5
+
+    def is_clear_of_pairs(self, nu: Array) -> Array:
+        """Mixed quadrupoles spread around the l=2 mode, so its margin is the wider."""
+        star, above = self.star, self.offset(nu)
+        margin = np.clip((PAIR_WIDTHS * star.width(nu) + self.resolution) / star.dnu, *PAIR_MARGINS)
+        return (above > margin) | (above < -QUADRUPOLE_ZONE * star.d02 / star.dnu - margin)
+
+    def scan(self, others: Array, centres: Array, shifts: Array, widths: Array, powers: Array) -> Array:
+        """The gain in log likelihood over the model `others`, from one line in each order (rows) at each shift."""
+        bins, gains = self.bins, np.zeros((centres.size, shifts.size))
+        widths = np.maximum(widths, abs(shifts[1] - shifts[0]))
+        for row, (centre, width, power) in enumerate(zip(centres, widths, powers, strict=True)):
+            reach = min(SCAN_WIDTHS * width, SCAN_REACH * self.star.dnu)
+            near = slice(*np.searchsorted(bins.nu, [centre + shifts.min() - reach, centre + shifts.max() + reach]))
+            models = others[near] + lorentzian(bins.nu[near], centre + shifts[:, None], width, power)
+            gains[row] = log_likelihood(bins.power[near], models, bins.weight[near])
+            gains[row] -= log_likelihood(bins.power[near], others[near], bins.weight[near])
+        return gains
+
+    @cached_property
+    def dipole_power(self) -> float:
+        """The power between the pairs over that of the radial modes, within two orders of numax."""
+        bins, star = self.bins, self.star
+        central = (abs(bins.nu - star.numax) < 2 * star.dnu) & (bins.weight > 0)
+        excess = (bins.power - self.pairs())[central & self.is_clear_of_pairs(bins.nu)]
+        return float(excess.sum() / (self.lines(self.nu, 1)[central].sum() + 1e-30))
+
+    @cached_property
+    def _knots(self) -> tuple[Array, Array]:
+        n, star = self.star.radial.n, self.star
+        order = np.r_[n[0] - 9, np.arange(2 * n[0], 2 * n[-1] + 1) / 2, n[-1] + 9]
+        nu = np.interp(order, n, self.nu) + star.dnu * (order - np.clip(order, n[0], n[-1]))
+        # The curved pattern sags below the chord between two radial modes.
+        return nu - star.alpha * star.dnu / 8 * (order % 1 > 0), order
+
+
+def measure_comb(spectrum: Spectrum, star: Identification, *, multiplets: bool) -> Comb:
+    """Move each radial mode of the identification to where the spectrum has it."""
+    nu, dnu = star.radial.nu, star.dnu
+    bin_width = multiplets * min(float(star.width(star.numax)) / BINS_PER_LINE, dnu / BINS_PER_ORDER)
+    comb = Comb(
+        star=star,
+        spectrum=spectrum,
+        multiplets=multiplets,
+        resolution=coherent_resolution(spectrum),
+        nu=nu,
+        nu_err=star.radial.nu_err,
+        bins=_signal_to_noise(spectrum, star, nu[0] - MARGIN * dnu, nu[-1] + MARGIN * dnu, bin_width),
+    )
+    gains = comb.scan(1 + comb.quadrupoles(), nu, SHIFTS * dnu, comb.width(nu), comb.power(nu))
+    weights = softmax(gains - 0.5 * (SHIFTS / hyper.RADIAL_SCATTER) ** 2, axis=1)
+    shift = weights @ SHIFTS
+    error = np.sqrt(np.maximum(weights @ SHIFTS**2 - shift**2, 0) + np.diff(SHIFTS)[0] ** 2 / 12)
+    return replace(comb, nu=nu + shift * dnu, nu_err=error * dnu)
+
+
+def _signal_to_noise(spectrum: Spectrum, star: Identification, low: float, high: float, width: float) -> Bins:
+    """Bins no wider than `width`, over the background. A star above Nyquist is read from its reflection."""
+    mirror = 2 * spectrum.nyquist
+    reflected = star.numax > spectrum.nyquist and spectrum.frequency[-1] < spectrum.nyquist + star.dnu
+    edges = even_edges(spectrum, *((mirror - high, mirror - low) if reflected else (low, high)), width)
+    bins = average(spectrum, edges)
+    power = bins.power / star.background(bins.nu)
+    if reflected:
+        return Bins(nu=mirror - bins.nu[::-1], power=power[::-1].copy(), weight=bins.weight[::-1].copy())
+    return replace(bins, power=power)

@@ -1,0 +1,141 @@
+"""The peaks besides the l=0,2 pairs, and what each may be if it is not a dipole."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from pbpca.patterns.comb import Comb
+from pbpca.patterns.p_modes import radial_amplitude
+from pbpca.peaks import Peaks, find_peaks, spectrum_of
+from pbpca.physics.mixed import peak_profile
+from pbpca.physics.profile import observed_width, peak_height
+from pbpca.prior import mixed_modes as hyper
+from pbpca.records import Array
+
+WIDEST_COMPONENT = 1.0  # in radial line widths
+WIDEST_MULTIPLET = (4.0, 2.0)  # so many radial line widths, plus so many uHz for rotation
+
+
+class Alternatives(NamedTuple):
+    """The densities of peaks like each of these that are not dipoles, over the mean density of dipoles."""
+
+    quadrupole: Array
+    octupole: Array
+    unknown: Array
+    reflected: Array  # modes on the other side of Nyquist
+    spurious: Array  # noise, and what the model of the background or of a radial mode misses
+
+    @property
+    def total(self) -> Array:
+        return np.sum(self, axis=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PeakList:
+    """What the patterns of dipoles are held against."""
+
+    comb: Comb
+    peaks: Peaks
+    alternatives: Alternatives
+    pairs: Peaks  # the l=0 modes and then the l=2 modes, as they were fitted with the peaks
+    baseline: Array  # the spectrum of those and of the background
+    is_grouped: bool = False  # whether its peaks stand for clusters of those that are to be listed
+
+    @classmethod
+    def of(cls, comb: Comb) -> Self:
+        star, count = comb.star, comb.nu.size
+        nu = np.r_[comb.nu, comb.nu - star.d02]
+        error = np.hypot(
+            np.tile(comb.nu_err, 2), np.repeat([hyper.RADIAL_SCATTER / 2, hyper.QUADRUPOLE_SCATTER], count) * star.dnu
+        )
+        power = comb.power(nu) * np.repeat(star.visibilities[[0, 2]], count) + 1e-30
+        expected = Peaks(nu=nu, error=error, width=comb.width(nu), power=power, gain=np.zeros(nu.size))
+        width = float(star.width(star.numax))
+        widest = WIDEST_MULTIPLET[0] * width + WIDEST_MULTIPLET[1] if comb.multiplets else WIDEST_COMPONENT * width
+        peaks, pairs = find_peaks(comb.bins, comb.resolution, widest, expected, hyper.LINE_SCATTER)
+        baseline = spectrum_of(pairs, comb.bins.nu)
+        if comb.multiplets:
+            peaks = _joined(peaks, pairs, multiplet_reach(comb))
+        return cls(comb=comb, peaks=peaks, alternatives=alternatives(comb, peaks), pairs=pairs, baseline=baseline)
+
+    @property
+    def sure_count(self) -> int:
+        """Of the peaks that are likelier dipoles than not."""
+        return int(np.sum(self.alternatives.total < 0.5))
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The frequencies within an order of the peaks that may be dipoles, and within the spectrum."""
+        nu, bins, dnu = self.peaks.nu[self.alternatives.total < 1], self.comb.bins, self.comb.star.dnu
+        return max(nu[0] - dnu, bins.nu[0], nu[0] / 2), min(nu[-1] + dnu, bins.nu[-1])
+
+    def grouped(self, reach: Array) -> Self:
+        """With one peak for those that lie within `reach` of the one before."""
+        peaks = _joined(self.peaks, self.pairs, reach)
+        return replace(self, peaks=peaks, alternatives=alternatives(self.comb, peaks), is_grouped=True)
+
+    def expected_gain(self, nu: Array, width: Array, power: Array) -> Array:
+        """In ln L, from a mode of this width and power over the baseline: r - ln(1 + r), summed over its profile r."""
+        bins, width = self.comb.bins, observed_width(width, self.comb.resolution)
+        height = peak_height(power, width) / np.interp(nu, bins.nu, self.baseline)
+        draws = np.interp(nu, bins.nu, bins.weight, left=0, right=0) * width / (bins.nu[1] - bins.nu[0])
+        return np.pi / 2 * draws * (np.sqrt(1 + height) - 1) ** 2
+
+    def ln_one_peak_each(self, nu: Array, p_share: Array | float, has_peak: Array) -> float:
+        """What the evidence gains because a whole multiplet gives one peak or none, and not a Poisson number.
+
+        With the chance d that a mode stands out, that is exp(d) if it has a peak, and (1 - d) exp(d) if not.
+        """
+        comb, star = self.comb, self.comb.star
+        power = np.clip(comb.dipole_power, *hyper.DIPOLE_POWER_LIMITS) * comb.power(nu) * p_share
+        gain = self.expected_gain(nu, star.width(nu) * p_share, power)
+        chance = hyper.SUREST_PEAK * gain / (gain + hyper.HALF_SEEN_GAIN) * comb.is_clear_of_pairs(nu)
+        return float(np.sum(chance + ~has_peak * np.log1p(-chance)))
+
+
+def multiplet_reach(comb: Comb) -> float:
+    """The distance in uHz within which two peaks belong to one multiplet."""
+    star = comb.star
+    return max(hyper.by_dnu(hyper.MULTIPLET_REACH, star.dnu), hyper.MULTIPLET_WIDTHS * float(star.width(star.numax)))
+
+
+def alternatives(comb: Comb, peaks: Peaks) -> Alternatives:
+    star, nu = comb.star, peaks.nu
+    power = peaks.power / (comb.power(nu) + 1e-30)
+
+    def is_faint_enough(expected: Array) -> Array:
+        return 1 / (1 + (power / (hyper.POWER_MARGIN * expected)) ** 2)
+
+    reach = hyper.by_dnu(hyper.QUADRUPOLE_REACH, star.dnu)
+    near_quadrupole = 1 / (1 + (comb.offset(nu, -star.d02 / star.dnu) / reach) ** 2)
+    from_octupole = comb.offset(nu, 0.5 - hyper.D03.mean * star.d02 / star.dnu) / hyper.OCTUPOLE_SIGMA
+    on_radial = np.exp(-0.5 * (comb.offset(nu) * star.dnu / comb.width(nu)) ** 2)
+    # What the model of the background misses is broad and low. A weak dipole is narrow.
+    is_leftover = comb.multiplets / (1 + (power * comb.width(nu) / (hyper.LEFTOVER_POWER * peaks.width)) ** 4)
+    is_leftover += 1 / (1 + (peak_height(peaks.power, peaks.width) / hyper.LEFTOVER_HEIGHT) ** 4)
+    spurious = hyper.LINE_SHAPE_DENSITY * on_radial + hyper.LEFTOVER_DENSITY * is_leftover
+    return Alternatives(
+        quadrupole=hyper.QUADRUPOLE_DENSITY * near_quadrupole * is_faint_enough(star.visibilities[2] * near_quadrupole),
+        octupole=hyper.OCTUPOLE_DENSITY * np.exp(-0.5 * from_octupole**2) * is_faint_enough(star.visibilities[3]),
+        unknown=hyper.UNKNOWN_DENSITY * (is_faint_enough(np.array(hyper.UNKNOWN_POWER)) + hyper.STRONG_UNKNOWN),
+        reflected=_reflected(comb, nu),
+        spurious=spurious + np.exp(hyper.EVEN_ODDS_GAIN - peaks.gain),
+    )
+
+
+def _reflected(comb: Comb, nu: Array) -> Array:
+    """The peaks that stand out on each side of Nyquist are as many as the power there allows."""
+    star, spectrum = comb.star, comb.spectrum
+    if not np.isfinite(spectrum.nyquist):
+        return np.zeros(nu.size)
+    mirrored = abs(2 * spectrum.nyquist - nu)
+    there, here = (radial_amplitude(star, at) ** 2 * star.gain(spectrum, at) for at in (mirrored, nu))
+    profile = peak_profile(star.order(mirrored) - star.dipole_offset, hyper.CORES["RGB"].q.median, hyper.EVEN_SHARE)
+    return np.minimum(profile * there / (here + 1e-300), 1 / hyper.UNKNOWN_DENSITY)
+
+
+def _joined(peaks: Peaks, pairs: Peaks, reach: Array | float) -> Peaks:
+    """Neighbours are joined unless an l=0 or l=2 mode lies between them."""
+    is_apart = np.diff(peaks.nu, prepend=-np.inf) > reach
+    return peaks.grouped(np.cumsum(is_apart) + np.searchsorted(np.sort(pairs.nu), peaks.nu))

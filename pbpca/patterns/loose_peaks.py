@@ -1,0 +1,147 @@
+"""Dipoles that gather about the pure p modes but follow no known pattern; and the rows that other patterns share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pbpca.modes import ModeList
+from pbpca.patterns.dipole_peaks import PeakList, multiplet_reach
+from pbpca.patterns.p_modes import p_modes, radial_amplitude
+from pbpca.physics import mixed as physics
+from pbpca.prior import mixed_modes as hyper
+from pbpca.prior.mixed_modes import StatePrior
+from pbpca.prior.p_modes import GIANT, SUBGIANT
+from pbpca.records import Array
+
+SIGMAS = np.linspace(-3, 3, 41)
+DENSE = 1.5  # radial line widths between g modes, below which an order's dipoles make one line
+WINDOW_ERRORS, WINDOW_BINS = 4.0, 2.0  # how far a candidate may move, in its errors plus resolution elements
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoosePeaks:
+    seen: PeakList
+    prior: StatePrior
+    probability: float  # before the peaks
+
+    @property
+    def state(self) -> str:
+        return self.prior.state
+
+    @cached_property
+    def ln_z(self) -> float:
+        return float(np.log(self.probability)) + hyper.log_mean(*self._grid[1:])
+
+    @property
+    def g_spacing(self) -> float:
+        """What the prior expects at numax."""
+        return float(physics.g_spacing(self.seen.comb.star.numax, self.prior.typical_dpi1))
+
+    @property
+    def is_dense(self) -> bool:
+        star = self.seen.comb.star
+        return bool(self.g_spacing < DENSE * star.width(star.numax))
+
+    def mode_list(self) -> ModeList:
+        comb, peaks, other = self.seen.comb, self.seen.peaks, self.seen.alternatives
+        profiles, ln_l, ln_prior = self._grid
+        profile = profiles[np.unravel_index(np.argmax(ln_l + ln_prior), ln_l.shape)]
+        g_modes = comb.star.dnu / physics.g_spacing(peaks.nu, self.prior.typical_dpi1)
+        # Without a period spacing, the mixed l=2 modes of an order are left to its one l=2 line.
+        rows = candidate_rows(
+            self.seen, profile, g_modes / (g_modes + profile), other.quadrupole < profile + other.reflected
+        )
+        rows = rows.changed(l=1, n_p=np.round(comb.order(rows.nu) - 0.5))
+        if comb.multiplets:
+            return regular_rows(self.seen) + rows
+        if self.is_dense:
+            return regular_rows(self.seen, degrees=(0, 1, 2, 3)) + rows.changed(present_start=0)
+        return regular_rows(self.seen) + self._unresolved() + rows
+
+    @cached_property
+    def _grid(self) -> tuple[Array, Array, Array]:
+        """Over the spread (rows) and d01: each peak's density as a dipole, the ln likelihood and the ln prior."""
+        core, seen = self.prior.core, self.seen
+        p = seen.comb.order(seen.peaks.nu) - 0.5 + core.d01.mean + core.d01.sigma * SIGMAS[:, None]
+        spread = np.minimum(core.q.median * np.exp(hyper.SPREAD_SIGMA * SIGMAS[::2]), 1)
+        profiles = physics.peak_profile(p, spread[:, None, None], hyper.EVEN_SHARE)
+        ln_l = np.log(seen.alternatives.total + profiles).sum(axis=-1)
+        return profiles, ln_l, -0.5 * (SIGMAS[::2, None] ** 2 + SIGMAS**2)
+
+    def _unresolved(self) -> ModeList:
+        """A broad line in each order, for the dipoles that do not stand out."""
+        comb, star = self.seen.comb, self.seen.comb.star
+        ridge = p_modes(comb.spectrum, star, GIANT, degrees=(1,), multiplets=False)
+        return ModeList.of(
+            l=1,
+            source="unresolved",
+            listed_from=np.inf,
+            nu=ridge.nu,
+            nu_sigma=hyper.UNRESOLVED_NU_SIGMA * star.dnu,
+            nu_min=ridge.nu_min,
+            nu_max=ridge.nu_max,
+            width=hyper.UNRESOLVED_WIDTH.median * star.dnu,
+            width_sigma=hyper.UNRESOLVED_WIDTH.sigma,
+            amplitude=hyper.UNRESOLVED_AMPLITUDE.median * ridge.amplitude,
+            amplitude_sigma=hyper.UNRESOLVED_AMPLITUDE.sigma,
+        )
+
+
+def regular_rows(seen: PeakList, degrees: tuple[int, ...] = (0, 2, 3)) -> ModeList:
+    """The p modes of a star with mixed modes. Its l=0,2 modes start where they were fitted among the peaks."""
+    comb, pairs = seen.comb, seen.pairs
+    prior = SUBGIANT if comb.multiplets else GIANT
+    rows = p_modes(comb.spectrum, comb.star, prior, degrees=degrees, multiplets=comb.multiplets)
+    n = comb.star.radial.n
+    row, pair = np.nonzero((rows.l[:, None] == np.repeat([0, 2], n.size)) & (rows.n[:, None] == np.r_[n, n - 1]))
+    return rows.changed(row, nu_start=pairs.nu[pair], present_start=1)
+
+
+def candidate_rows(seen: PeakList, dipoles: Array, zeta: Array, wanted: Array) -> ModeList:
+    """The `wanted` peaks as a Poisson process, in which l=1 has the density `dipoles` and the mixing fraction `zeta`.
+
+    A peak sets only the window and the start of its row. Its odds are the rate of such modes times that window.
+    """
+    comb, star, peaks, other = seen.comb, seen.comb.star, seen.peaks, seen.alternatives
+    reach = WINDOW_ERRORS * peaks.error + WINDOW_BINS * comb.resolution
+    reach = np.maximum(reach, comb.multiplets * multiplet_reach(comb) / 2)
+    between = np.r_[-np.inf, (peaks.nu[1:] + peaks.nu[:-1]) / 2, np.inf]
+    low, high = np.maximum(peaks.nu - reach, between[:-1]), np.minimum(peaks.nu + reach, between[1:])
+    density = dipoles + other.quadrupole + other.unknown + other.reflected
+    per_order = (
+        np.minimum(1 / (1 - zeta), hyper.MOST_DIPOLES_PER_ORDER) if comb.multiplets else hyper.MOST_DIPOLES_PER_ORDER
+    )
+    is_quadrupole = other.quadrupole > dipoles
+    share = 1 if comb.multiplets else hyper.CANDIDATE_SHARE
+    power = np.where(
+        is_quadrupole, star.visibilities[2] * hyper.MIXED_QUADRUPOLE_SHARE, star.visibilities[1] * share * (1 - zeta)
+    )
+    p_share = np.where(is_quadrupole, hyper.MIXED_QUADRUPOLE_SHARE, 1 - zeta)
+    rows = ModeList.of(
+        l=1 + is_quadrupole,
+        source="candidate",
+        p_degree=np.maximum(dipoles, other.quadrupole) / density,
+        listed_from=np.where(other.reflected > density / 2, np.inf, 0.5),
+        ln_odds=np.log(np.minimum(density * per_order * (high - low) / star.dnu, 1)),
+        nu=peaks.nu,
+        nu_sigma=np.inf,
+        nu_min=low,
+        nu_max=high,
+        width=np.maximum(star.width(peaks.nu) * p_share, hyper.NARROWEST_CANDIDATE),
+        width_sigma=hyper.CANDIDATE_WIDTH_SIGMA,
+        amplitude=radial_amplitude(star, peaks.nu) * np.maximum(np.sqrt(power), hyper.FAINTEST_CANDIDATE),
+        amplitude_sigma=hyper.CANDIDATE_AMPLITUDE_SIGMA,
+        nu_start=peaks.nu,
+        amplitude_start=np.sqrt(peaks.power / comb.power_per_amplitude(peaks.nu)),
+        present_start=density > other.octupole + other.spurious,
+    )
+    return (split_by_core(rows, 1 - p_share) if comb.multiplets else rows)[wanted & (peaks.nu < star.cutoff)]
+
+
+def split_by_core(rows: ModeList, zeta: Array) -> ModeList:
+    """The rows as whole multiplets, each with a splitting of its own about `mixed_splitting`."""
+    core = hyper.MULTIPLET_CORE_SPLITTING
+    changed = {"multiplet": 1, "splitting": zeta * core.mean, "splitting_share": 1 - zeta}
+    columns = rows.columns() | changed | {"splitting_sigma": hyper.OWN_SPLITTING_SIGMA}
+    return ModeList.of(rows.terms() | {"splitting:core": zeta * core.sigma}, **columns)

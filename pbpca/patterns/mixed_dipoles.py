@@ -1,0 +1,151 @@
+"""A solved pattern of mixed dipoles: its evidence, its posterior, and a row for every mode that it predicts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.special import softmax
+
+from pbpca.modes import ModeList
+from pbpca.patterns.dipole_peaks import PeakList
+from pbpca.patterns.loose_peaks import candidate_rows, regular_rows, split_by_core
+from pbpca.patterns.matching import Match, RelationFit
+from pbpca.patterns.p_modes import radial_amplitude
+from pbpca.physics import mixed as physics
+from pbpca.physics.profile import observed_width
+from pbpca.physics.rotation import multiplet_shares
+from pbpca.prior import mixed_modes as hyper
+from pbpca.prior.mixed_modes import StatePrior
+from pbpca.records import Array
+
+SIGMAS = np.linspace(-12, 12, 481)  # of the grid in dpi1
+LN_TAILS = -10.5 * np.log1p(SIGMAS**2 / 20)  # Student's, since the far tails are less sure than a normal's
+LN_TAILS -= np.logaddexp.reduce(LN_TAILS)
+WORTH_FITTING = 1.0  # the expected gain in ln L from which a predicted mode gets a row
+PRIOR_WIDENING, PRIOR_REACH = 1.3, 4.0  # of a prediction's error, for its tails; and the bounds, in the result
+LISTED_FROM = 0.75  # the p_detect of a predicted mode; one that the data say nothing of has 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class MixedDipoles:
+    seen: PeakList
+    prior: StatePrior
+    probability: float  # before the peaks
+    fit: RelationFit
+    inclinations: Array | None = None  # draws, in degrees
+
+    @property
+    def state(self) -> str:
+        return self.prior.state
+
+    @property
+    def dpi1(self) -> float:
+        return self.fit.value("dpi1")
+
+    @cached_property
+    def ln_z(self) -> float:
+        return float(np.logaddexp.reduce(self.along_dpi1[2]))
+
+    @cached_property
+    def along_dpi1(self) -> tuple[Array, Array, Array]:
+        """A grid in dpi1, with the eps_g that goes with each, not wrapped, and each one's part of ln Z."""
+        fit, prior = self.fit, self.prior
+        sigma = fit.sigma("dpi1")
+        dpi1 = np.maximum(self.dpi1 + sigma * SIGMAS, 1)
+        phase = fit.value("phase") + fit.covariance[fit.columns["phase"], fit.columns["dpi1"]].item() / sigma * SIGMAS
+        eps_g = physics.g_phase(fit.relation.pivot, dpi1, phase)
+        ln_prior = np.interp(dpi1, prior.dpi1_grid, prior.dpi1_log_prior, left=-1e3, right=-1e3)
+        ln_prior += hyper.eps_g_log_prior(eps_g, prior.core.eps_g) + np.log(self.probability)
+        if self.seen.comb.multiplets or self.seen.is_grouped:
+            has_peak = np.isin(np.arange(fit.modes.nu.size), assignment(fit.match)[1])
+            ln_prior += self.seen.ln_one_peak_each(fit.modes.nu, 1 - fit.modes.zeta, has_peak)
+        return dpi1, eps_g, fit.ln_z + ln_prior + LN_TAILS
+
+    @property
+    def whole_turns(self) -> float:
+        """Of the likeliest eps_g: the number that the fit's orders lack."""
+        _, eps_g, ln_z = self.along_dpi1
+        return float(np.floor(eps_g[np.argmax(ln_z)]))
+
+    def draws(self, count: int, rng: np.random.Generator) -> dict[str, Array]:
+        """From the posterior. The priors on dpi1 and eps_g act along dpi1, and the rest is normal."""
+        fit, comb = self.fit, self.seen.comb
+        names = ["dpi1", "phase", "ln_q", "d01"]
+        columns = [fit.columns[name].start for name in names]
+        z = rng.standard_normal((len(names), count))
+        z[0] = rng.choice(SIGMAS, count, p=softmax(self.along_dpi1[2])) + np.diff(SIGMAS)[0] * (rng.random(count) - 0.5)
+        offsets = np.linalg.cholesky(fit.covariance[np.ix_(columns, columns)]) @ z
+        dpi1, phase, ln_q, d01 = (fit.value(name) + offset for name, offset in zip(names, offsets, strict=True))
+        eps_g = physics.g_phase(fit.relation.pivot, dpi1, phase)
+        return {"dpi1": dpi1, "q": np.exp(ln_q), "eps_g": eps_g, "d01": d01 * comb.star.dnu}
+
+    def components(self) -> dict[str, Array]:
+        """The width and the amplitude that each predicted mode should have: 1 - zeta scales its width and its power."""
+        comb, modes = self.seen.comb, self.fit.modes
+        share = np.ones(modes.nu.size)
+        if self.inclinations is not None:
+            share = multiplet_shares(1, np.cos(np.radians(self.inclinations))).mean(axis=1)[modes.m + 1]
+        power = np.clip(comb.dipole_power, *hyper.DIPOLE_POWER_LIMITS) * share * (1 - modes.zeta)
+        width = comb.star.width(modes.nu) * (1 - modes.zeta)
+        if not (comb.multiplets or self.fit.relation.is_split):
+            width = np.hypot(width, modes.zeta * hyper.UNSPLIT_WIDTH)
+        return {"width": width, "amplitude": radial_amplitude(comb.star, modes.nu) * np.sqrt(power)}
+
+    def mode_list(self) -> ModeList:
+        """A predicted mode's prior comes from the other modes' peaks, and its odds are even whether or not it has one."""
+        seen, comb, fit, lines = self.seen, self.seen.comb, self.fit, self.components()
+        peak, mode = assignment(fit.match)
+        nu, sigma = fit.expected_nu, np.hypot(PRIOR_WIDENING * fit.expected_sigma, comb.resolution / 2)
+        sigma = np.hypot(sigma, hyper.WIDTHS_OF_FREEDOM * lines["width"])
+        shared = {"width:mixed": hyper.SHARED_WIDTH_SIGMA, "amplitude:mixed": hyper.SHARED_AMPLITUDE_SIGMA}
+        rows = ModeList.of(
+            shared,
+            l=1,
+            source="mixed",
+            listed_from=LISTED_FROM,
+            zeta=fit.modes.zeta,
+            nu=nu,
+            nu_sigma=sigma,
+            nu_min=nu - PRIOR_REACH * sigma,
+            nu_max=nu + PRIOR_REACH * sigma,
+            width_sigma=hyper.MIXED_WIDTH_SIGMA,
+            amplitude_sigma=hyper.MIXED_AMPLITUDE_SIGMA,
+            nu_start=fit.modes.nu,
+            **lines,
+        )
+        start, power = seen.peaks.nu[peak], seen.peaks.power[peak]
+        rows = rows.changed(
+            mode,
+            nu_start=start,
+            nu_min=np.minimum(rows.nu_min[mode], start - PRIOR_REACH * seen.peaks.error[peak]),
+            nu_max=np.maximum(rows.nu_max[mode], start + PRIOR_REACH * seen.peaks.error[peak]),
+            amplitude_start=np.sqrt(power / comb.power_per_amplitude(start)),
+            present_start=1,
+        )
+        rows = split_by_core(rows, rows.zeta) if comb.multiplets else rows
+        rows = rows[self._worth_fitting(rows)]
+
+        p, q = fit.relation.p(fit.values, seen.peaks.nu), fit.relation.q(fit.values, seen.peaks.nu)
+        zeta = physics.mixing_fraction(p, q, comb.star.dnu / physics.g_spacing(seen.peaks.nu, self.dpi1))
+        unmatched = ~np.isin(np.arange(len(seen.peaks)), peak)
+        return regular_rows(seen) + rows + candidate_rows(seen, fit.match.off_pattern, zeta, unmatched)
+
+    def _worth_fitting(self, rows: ModeList) -> Array:
+        """The modes that have a peak or might show one, but for those that cannot be told from a stronger neighbour."""
+        comb, nu = self.seen.comb, rows.nu_start
+        width = observed_width(rows.width, comb.resolution)
+        gain = self.seen.expected_gain(nu, rows.width, rows.amplitude**2 * comb.power_per_amplitude(nu))
+        has_peak = rows.present_start > 0
+        rank = np.argsort(np.lexsort((rows.amplitude, has_peak)))
+        is_blended = abs(nu[:, None] - nu) < (width[:, None] + width) / 2
+        is_hidden = np.any(is_blended & (rank[:, None] < rank), axis=1)
+        return (has_peak | (gain > WORTH_FITTING) & ~is_hidden) & (nu < comb.star.cutoff)
+
+
+def assignment(match: Match) -> tuple[Array, Array]:
+    """The peaks that are likelier on the pattern than not, and their modes: the likeliest way to give each its own."""
+    off = match.off_pattern + match.other
+    ln_odds = np.maximum(np.log(match.on_mode / off[:, None] + 1e-30), 0)
+    peak, mode = linear_sum_assignment(ln_odds, maximize=True)
+    return peak[ln_odds[peak, mode] > 0], mode[ln_odds[peak, mode] > 0]

@@ -1,0 +1,101 @@
+"""Dipoles that are pure p modes: one in each order, on a smooth ridge."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from pbpca.modes import ModeList
+from pbpca.patterns.comb import Comb
+from pbpca.patterns.dipole_peaks import PeakList, multiplet_reach
+from pbpca.patterns.loose_peaks import candidate_rows
+from pbpca.patterns.p_modes import p_modes
+from pbpca.physics.mixed import comb_density, student_density
+from pbpca.prior import mixed_modes as hyper
+from pbpca.prior.mixed_modes import Normal
+from pbpca.prior.p_modes import DWARF
+from pbpca.records import Array
+
+RIDGE_LN_ODDS = np.log(100)  # from which a ridge's offset is a measurement
+SIGMAS = np.linspace(-3, 3, 121)
+OFFSETS, PRIOR_REACH, SCATTER_REACH = 121, 3.5, 0.02  # the grid of offsets spans so many sigmas, plus so many dnu
+
+
+class Ridge(NamedTuple):
+    """Offsets below the midpoints of the radial modes, in uHz."""
+
+    offset: float
+    offset_err: float
+    ln_odds: float  # against no ridge
+
+
+@dataclass(frozen=True, kw_only=True)
+class PureDipoles:
+    comb: Comb
+    seen: PeakList | None  # where no other pattern applies, no peaks are looked for
+    probability: float  # before the peaks
+    state: str = "dwarf"
+
+    @cached_property
+    def ln_z(self) -> float:
+        if self.seen is None:
+            return float(np.log(self.probability))
+        star, peaks = self.comb.star, self.seen.peaks
+        d01 = hyper.DWARF_D01.mean + hyper.DWARF_D01.sigma * SIGMAS[:, None, None]
+        slope = hyper.DWARF_D01_SLOPE * SIGMAS[::10, None] * (peaks.nu - star.numax) / star.dnu
+        error = np.hypot(peaks.error, star.splitting / 2) / star.dnu  # a fast rotator's components stand apart
+        variance = np.square(hyper.RIDGE_PEAK_SCATTERS)[:, None, None, None] + error**2
+        p = self.comb.order(peaks.nu) - 0.5
+        ln_l = np.log(self.seen.alternatives.total + comb_density(p + d01 + slope, variance)).sum(axis=-1)
+        ln_prior = -0.5 * (SIGMAS[:, None] ** 2 + SIGMAS[::10] ** 2)
+        offset = d01.ravel()[np.argmax((ln_l + ln_prior).max(axis=(0, 2)))]
+        has_peak = np.any(abs(p + offset - star.radial.n[:, None]) < hyper.ON_RIDGE, axis=1)
+        regularity = self.seen.ln_one_peak_each(_midpoints(self.comb) - offset * star.dnu, 1.0, has_peak)
+        return float(np.log(self.probability)) + hyper.log_mean(ln_l, ln_prior) + regularity
+
+    @cached_property
+    def ridges(self) -> dict[str, Ridge]:
+        """d01 and d03, each where its ridge is seen."""
+        comb, star, others = self.comb, self.comb.star, self.comb.pairs()
+        dipoles = fit_ridge(comb, others, star.visibilities[1], Normal(*np.multiply(hyper.DWARF_D01, star.dnu)))
+        others += comb.lines(_midpoints(comb) - dipoles.offset, star.visibilities[1])
+        octupoles = fit_ridge(comb, others, star.visibilities[3], Normal(*np.multiply(hyper.D03, star.d02)))
+        return {name: ridge for name, ridge in (("d01", dipoles), ("d03", octupoles)) if ridge.ln_odds > RIDGE_LN_ODDS}
+
+    def mode_list(self) -> ModeList:
+        offsets = {name: ridge.offset for name, ridge in self.ridges.items()}
+        rows = p_modes(self.comb.spectrum, self.comb.star, DWARF, multiplets=True, **offsets)
+        if self.seen is None:
+            return rows
+        nu = self.seen.peaks.nu
+        reach = multiplet_reach(self.comb) + self.comb.star.splitting
+        is_apart = abs(nu[:, None] - rows.nu[rows.l < 3]).min(axis=1, initial=np.inf) > reach
+        strays = candidate_rows(self.seen, np.zeros(nu.size), np.full(nu.size, 0.5), is_apart)
+        return rows + strays.changed(l=1, source="unexplained")
+
+
+def fit_ridge(comb: Comb, others: Array, visibility: float, prior: Normal) -> Ridge:
+    """A ridge of lines over the model `others`, each of which scatters about it with Student's tails."""
+    centres, dnu = _midpoints(comb), comb.star.dnu
+    offsets = prior.mean + (PRIOR_REACH * prior.sigma + SCATTER_REACH * dnu) * np.linspace(-1, 1, OFFSETS)
+    width, power = comb.width(centres), visibility * comb.power(centres)
+    ln_l = np.array([comb.scan(others, centres, -offsets, width + extra, power) for extra in hyper.RIDGE_BREADTHS])
+    top = ln_l.max(axis=-1, keepdims=True)
+    anchor = np.interp(centres, comb.nu, comb.nu_err) / np.sqrt(2)
+    variances = np.square(hyper.RIDGE_SCATTERS)[:, None] * dnu**2 + anchor**2
+    apart = abs(np.arange(OFFSETS)[:, None] - np.arange(OFFSETS))
+    blur = student_density(offsets - offsets[0], variances[..., None])[..., apart]  # scatters x orders x offsets^2
+    blurred = blur @ np.exp(ln_l - top).transpose(1, 2, 0) / blur.sum(axis=-1, keepdims=True)
+    ln_ridge = np.log(blurred).sum(axis=1) + top.sum(axis=(1, 2))  # scatters x offsets x breadths
+    ln_prior = -0.5 * ((offsets[:, None] - prior.mean) / prior.sigma) ** 2
+    weights = softmax(ln_ridge + ln_prior).sum(axis=(0, 2))
+    offset = weights @ offsets
+    # Neighbouring orders share a radial mode, so its error averages down more slowly than the product assumes.
+    error = np.sqrt(weights @ (offsets - offset) ** 2 + 1 / np.sum(anchor**-2.0))
+    return Ridge(float(offset), float(error), hyper.log_mean(ln_ridge, ln_prior))
+
+
+def _midpoints(comb: Comb) -> Array:
+    return comb.frequency(comb.star.radial.n + 0.5)

@@ -1,0 +1,258 @@
+"""What is expected of mixed modes, before a star's own peaks are seen. Offsets in frequency are in dnu unless stated.
+
+A number without a source is a round value that spans the published giants of Corsaro et al. (2015) and Kallinger
+(2019), and the subgiants of Li et al. (2023). `scripts/validate_dipoles.py` checks the errors and odds that they give.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pbpca.prior.table import PriorTable
+from pbpca.records import Array
+
+
+class Normal(NamedTuple):
+    mean: float
+    sigma: float
+
+
+class LogNormal(NamedTuple):
+    median: float
+    sigma: float  # of the natural logarithm
+
+    @property
+    def ln(self) -> Normal:
+        return Normal(float(np.log(self.median)), self.sigma)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CorePrior:
+    """Of the mixed modes in one evolutionary state."""
+
+    q: LogNormal
+    q_slope: float  # the sigma of d ln q / d ln nu
+    d01: Normal
+    d01_slope: float  # the sigma of its change from one order to the next
+    p_scatter: LogNormal  # of the pure p modes about their ridge
+    g_scatter: LogNormal  # of single modes about the relation, in g-mode spacings
+    glitch: LogNormal  # the rms of the smooth departure of the g modes, in their spacings
+    core: LogNormal  # uHz: the splitting of the g modes
+    fastest_core: float  # uHz: the largest that is searched
+    unsplit: float  # the chance that each multiplet shows as one peak
+    eps_g: Normal | None = None
+
+
+# q: Mosser et al. (2017). Splittings: Gehan et al. (2018) and Mosser et al. (2012). eps_g: Mosser et al. (2018).
+CORES = {
+    "RGB": CorePrior(
+        q=LogNormal(0.135, 0.3),
+        q_slope=0.5,
+        d01=Normal(-0.02, 0.025),
+        d01_slope=0.003,
+        p_scatter=LogNormal(0.002, 0.8),
+        g_scatter=LogNormal(0.003, 1.2),
+        glitch=LogNormal(0.004, 1.5),
+        core=LogNormal(0.35, 0.7),
+        fastest_core=1.2,
+        unsplit=0.15,
+        eps_g=Normal(0.27, 0.08),
+    ),
+    "CHeB": CorePrior(
+        q=LogNormal(0.27, 0.28),
+        q_slope=0.5,
+        d01=Normal(-0.02, 0.03),
+        d01_slope=0.003,
+        p_scatter=LogNormal(0.003, 0.8),
+        g_scatter=LogNormal(0.02, 0.9),
+        glitch=LogNormal(0.05, 1.0),
+        core=LogNormal(0.06, 0.7),
+        fastest_core=0.3,
+        unsplit=0.6,
+    ),
+    "subgiant": CorePrior(
+        q=LogNormal(0.28, 0.5),
+        q_slope=1.0,
+        d01=Normal(0.0, 0.035),
+        d01_slope=0.005,
+        p_scatter=LogNormal(0.005, 0.8),
+        g_scatter=LogNormal(0.01, 1.0),
+        glitch=LogNormal(0.005, 1.0),
+        core=LogNormal(0.4, 0.8),
+        fastest_core=1.5,
+        unsplit=1.0,
+    ),
+}
+# From this dnu, in uHz, to the next, a red giant's prior passes from that of the RGB to that of a subgiant.
+YOUNG_RGB_DNU = (17.0, 30.0)
+UNUSUAL_EPS_G = 0.15  # the share of RGB stars whose eps_g may be anything, as after a glitch or in a magnetic core
+GLITCH_TERMS, GLITCH_KNEE = 24, 5.0  # cosines across the range of period; the k-th has a power of 1 / (knee^2 + k^2)
+ENVELOPE_SPLITTING = Normal(0.03, 0.08)  # uHz, in a giant
+MAGNETIC_ASYMMETRY = LogNormal(0.003, 2.0)  # uHz: the sigma of the asymmetry. Few cores show one (Hatt et al. 2024)
+MAGNETIC_SHIFT = 1.0  # the sigma of a triplet's mean shift, over that of its asymmetry (Li et al. 2022)
+STRONG_ASYMMETRY = 0.15  # uHz: the sigma in a core that shows one
+# Coupled modes: each g mode's departure from even spacing, in spacings, and the scatter of the ln of its coupling.
+G_MODE_OFFSET, COUPLING_SCATTER = LogNormal(0.02, 1.0), LogNormal(0.18, 0.5)
+G_MODE_BEND = 1.0  # the sigma of the second-order term, in spacings
+COUPLED_RESIDUAL = LogNormal(0.002, 0.8)  # in g-mode spacings
+MOST_COUPLED_G_MODES = 60  # beyond this many, one peak cannot place each
+PATTERNED = {"RGB": 0.5, "CHeB": 0.5, "subgiant": 0.9}  # the chance that a star's peaks follow a pattern at all
+
+# The share of stars with an avoided crossing in their envelope, by dnu. The table's subgiant models end at 80 uHz.
+SUBGIANT_SHARE = {35.0: 0.995, 45.0: 0.9, 55.0: 0.6, 65.0: 0.35, 80.0: 0.1, 100.0: 0.005}
+
+# The peaks. Densities are over the mean density of dipoles that stand out.
+EVEN_SHARE = 0.25  # of those dipoles, that lie anywhere and do not follow the power
+OFF_PATTERN = LogNormal(0.06, 0.9)  # the odds that a dipole ignores the pattern
+SPREAD_SIGMA = 0.5  # of the ln of the q that describes how far dipoles without a pattern spread
+EVEN_ODDS_GAIN = 5.0  # at this gain in ln L a peak is as likely noise as a dipole
+UNKNOWN_DENSITY, UNKNOWN_POWER = 0.02, 0.05  # of peaks with no known cause, and their power over a radial mode's
+STRONG_UNKNOWN = 0.05  # the share of those that may have any power
+LEFTOVER_HEIGHT = 0.25  # of the background: a lower peak may be an error in its level
+SUREST_PEAK, HALF_SEEN_GAIN = 0.95, 12.0  # the chance that a strong multiplet has a peak; half at this expected gain
+CLUMP_MULTIPLET_REACH = 0.24  # in g-mode spacings: closer peaks of a helium-burning star may be one multiplet
+OCTUPOLE_DENSITY, OCTUPOLE_SIGMA = 1.5, 0.03  # at the place of l=3, and its Gaussian reach
+BESIDE_OCTUPOLE = 0.2  # the share of that which is left once the l=3 line itself is fitted
+SECOND_PEAK = 0.1  # the chance that a fitted mode shows as a second peak too
+QUADRUPOLE_DENSITY = 1.3  # of mixed l=2 modes, at the pure one
+QUADRUPOLE_REACH = {10.0: 0.03, 30.0: 0.08, 45.0: 0.1}  # its Lorentzian half width, by dnu
+LINE_SHAPE_DENSITY = 3.0  # on a radial mode, of what a Lorentzian misses
+LEFTOVER_DENSITY, LEFTOVER_POWER = 3.0, 0.08  # of what the background misses: as broad as a radial mode, and this faint
+POWER_MARGIN = 3.0  # a peak with this many times the expected power of a degree is half as likely to have that degree
+MULTIPLET_REACH = {40.0: 2.2, 60.0: 6.5, 100.0: 10.0}  # uHz, by dnu: closer peaks are one multiplet
+MULTIPLET_WIDTHS = 1.5  # and so are those within this many radial line widths
+
+# The p modes about the identified pattern.
+RADIAL_SCATTER, QUADRUPOLE_SCATTER = 0.012, 0.01
+LINE_SCATTER = (0.4, 0.5)  # of the ln of a p mode's width, and of its power
+DWARF_D01, DWARF_D01_SLOPE = Normal(0.025, 0.02), 0.002  # Lund et al. (2017)
+D03 = Normal(2.25, 0.4)  # in d02
+RIDGE_SCATTERS = (0.001, 0.002, 0.004, 0.008)  # of one order's l=1 or l=3 mode about its ridge
+RIDGE_PEAK_SCATTERS = (0.002, 0.004, 0.008, 0.016)  # the same for a peak, which may be part of a multiplet
+RIDGE_BREADTHS = (0.0, 1.5, 5.0)  # uHz: what rotation adds to a multiplet's width
+ON_RIDGE = 0.06  # a peak this near the ridge is that order's dipole
+
+# The rows of the mode list. The sigmas of widths and amplitudes are of their ln.
+MIXED_WIDTH_SIGMA, MIXED_AMPLITUDE_SIGMA = 0.5, 0.35  # of one mode about the pattern's value
+SHARED_WIDTH_SIGMA, SHARED_AMPLITUDE_SIGMA = 0.4, 0.2  # of all of them together
+UNSPLIT_WIDTH = 0.02  # uHz: what a splitting too small to see adds to the width of a g mode
+WIDTHS_OF_FREEDOM = 0.25  # a broad mode's frequency is free by at least this many of its widths
+CANDIDATE_WIDTH_SIGMA, CANDIDATE_AMPLITUDE_SIGMA = 0.7, 0.55
+CANDIDATE_SHARE = 0.6  # of its multiplet's power, in one that stands out among a giant's components
+MIXED_QUADRUPOLE_SHARE = 0.2  # 1 - zeta of a mixed l=2 mode that stands out beside its order's main one
+FAINTEST_CANDIDATE, NARROWEST_CANDIDATE = 0.25, 0.015  # in radial amplitudes, and in uHz
+MOST_DIPOLES_PER_ORDER = 6.0  # that stand out
+UNRESOLVED_WIDTH, UNRESOLVED_AMPLITUDE = LogNormal(0.15, 0.5), LogNormal(0.5, 0.6)  # in dnu, and of the order's dipoles
+UNRESOLVED_NU_SIGMA = 0.025
+DIPOLE_POWER_LIMITS, SUPPRESSED_POWER = (0.1, 2.5), 0.7  # over that of l=0 (Stello et al. 2016)
+
+# A whole l=1 multiplet is split by zeta times the core's splitting, plus the rest times that of the p modes, plus a
+# term of its own. All are in uHz.
+MULTIPLET_CORE_SPLITTING, OWN_SPLITTING_SIGMA = Normal(0.4, 0.4), 0.1
+
+# The power in a window around a giant's component: its scatter beyond that of the excitation; the shares of windows
+# that their mode may have missed; and the density, in ln power, of the few windows that hold something else.
+COMPONENT_SCATTER, MISSED_WINDOWS, SPOILT_WINDOWS = 0.2, (0.0, 0.1, 0.4), 0.007
+
+# The period spacings of the prior table.
+HELIUM_DPI1 = 130.0  # s: a giant with a longer period spacing burns helium
+GIANT_DNU = 20.0  # uHz: the table's stars below this are giants
+GRID_POINTS, UNUSUAL_DPI1 = 400, 0.05  # the second is the share of stars that are like no other
+SEQUENCE_RANGE = (-0.3, 0.18)  # in ln, about the RGB's sequence; mergers lie below it
+# Towards the subgiants the sequence fans out. With y = ln(dnu / 17), its centre rises by the first times y^2, its
+# scatter by the second times y, and the top of its range by the third times y.
+FAN = (0.4, 0.15, 0.6)
+HELIUM_RANGE, SUBGIANT_RANGE = (HELIUM_DPI1, 420.0), (85.0, 1000.0)
+# The number of neighbours in dnu, and the kernel's width in ln dpi1.
+HELIUM_KERNEL, SUBGIANT_MODEL_KERNEL, SUBGIANT_STAR_KERNEL = (150, 0.05), (200, 0.12), (10, 0.2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StatePrior:
+    """One state that a star may be in, with the density of its period spacing."""
+
+    state: str
+    probability: float
+    core: CorePrior
+    dpi1_grid: Array  # even in ln
+    dpi1_log_prior: Array
+
+    @property
+    def typical_dpi1(self) -> float:
+        return float(self.dpi1_grid[np.argmax(self.dpi1_log_prior)])
+
+
+def core_prior(state: str, dnu: float) -> CorePrior:
+    """A young red giant is between the RGB and the subgiants."""
+    core, young = CORES[state], float(np.interp(dnu, YOUNG_RGB_DNU, (0, 1)))
+    if state != "RGB" or not young:
+        return core
+    between = {
+        name: LogNormal(
+            *(1 - young) * np.array(getattr(core, name)) + young * np.array(getattr(CORES["subgiant"], name))
+        )
+        for name in ("q", "p_scatter", "g_scatter")
+    }
+    return replace(core, **between, eps_g=core.eps_g if dnu < GIANT_DNU else None)
+
+
+def state_prior(state: str, probability: float, table: PriorTable, others: Array, dnu: float) -> StatePrior:
+    """`others` are the rows of the table that are not the target's own."""
+    spacings = {"RGB": _red_giant_branch, "CHeB": _helium_burning, "subgiant": _subgiant}[state]
+    grid, density_in_ln = spacings(table, others, dnu)
+    density = density_in_ln / grid
+    log_prior = np.log(density / np.trapezoid(density, grid))
+    core = core_prior(state, dnu)
+    return StatePrior(state=state, probability=probability, core=core, dpi1_grid=grid, dpi1_log_prior=log_prior)
+
+
+def eps_g_log_prior(eps_g: Array, usual: Normal | None) -> Array:
+    """A density on the circle."""
+    if usual is None:
+        return np.zeros_like(eps_g)
+    z = ((eps_g - usual.mean + 0.5) % 1 - 0.5) / usual.sigma
+    return np.log(UNUSUAL_EPS_G + (1 - UNUSUAL_EPS_G) * np.exp(-0.5 * z**2) / (np.sqrt(2 * np.pi) * usual.sigma))
+
+
+def log_mean(ln_values: Array, ln_prior: Array | float = 0.0) -> float:
+    """The ln of a mean over a grid, with the weights exp(ln_prior)."""
+    ln_prior = np.broadcast_to(ln_prior, ln_values.shape)
+    top = np.max(ln_values + ln_prior)
+    return float(top + np.log(np.sum(np.exp(ln_values + ln_prior - top)) / np.sum(np.exp(ln_prior))))
+
+
+def by_dnu(values: dict[float, float], dnu: float) -> float:
+    return float(np.interp(dnu, list(values), list(values.values())))
+
+
+def _red_giant_branch(table: PriorTable, others: Array, dnu: float) -> tuple[Array, Array]:
+    """Degenerate cores follow one sequence in dnu, with Student tails."""
+    rows = others & (table.dpi1 < HELIUM_DPI1) & (table["dnu"] < np.log10(GIANT_DNU))
+    sequence = np.polynomial.Polynomial.fit(table["dnu"][rows], np.log(table.dpi1[rows]), 1)
+    scatter = np.std(np.log(table.dpi1[rows]) - sequence(table["dnu"][rows]))
+    young, (rise, spread, top) = max(np.log(dnu / YOUNG_RGB_DNU[0]), 0), FAN
+    centre, width = sequence(np.log10(dnu)) + rise * young**2, scatter + spread * young
+    offsets = np.linspace(SEQUENCE_RANGE[0], SEQUENCE_RANGE[1] + top * young, GRID_POINTS)
+    return np.exp(centre + offsets), np.sqrt(1 + (offsets / width) ** 2 / 2) ** -3
+
+
+def _helium_burning(table: PriorTable, others: Array, dnu: float) -> tuple[Array, Array]:
+    rows = others & (table.dpi1 > HELIUM_DPI1) & (table["dnu"] < np.log10(GIANT_DNU))
+    grid = np.geomspace(*HELIUM_RANGE, GRID_POINTS)
+    return grid, _kernel_density(grid, table.dpi1[rows], table["dnu"][rows] - np.log10(dnu), *HELIUM_KERNEL)
+
+
+def _subgiant(table: PriorTable, others: Array, dnu: float) -> tuple[Array, Array]:
+    """The models stop short of the youngest subgiants, so the observed stars count as much as they do."""
+    grid = np.geomspace(*SUBGIANT_RANGE, GRID_POINTS)
+    models, rows = table.subgiant_models, others & np.isfinite(table.dpi1)
+    density = _kernel_density(grid, models[:, 3], models[:, 1] - np.log10(dnu), *SUBGIANT_MODEL_KERNEL)
+    stars = _kernel_density(grid, table.dpi1[rows], table["dnu"][rows] - np.log10(dnu), *SUBGIANT_STAR_KERNEL)
+    return grid, density + stars
+
+
+def _kernel_density(grid: Array, dpi1: Array, distance: Array, count: int, bandwidth: float) -> Array:
+    nearest = dpi1[np.argsort(abs(distance))[:count]]
+    density = np.exp(-0.5 * (np.log(grid[:, None] / nearest) / bandwidth) ** 2).sum(axis=1) + 1e-30
+    return density / density.mean() + UNUSUAL_DPI1

@@ -1,0 +1,156 @@
+"""Read the fitted peaks by the solved pattern: what each one is, each order's pure l=2 mode, and the rotation."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pbpca.dipoles import Dipoles, Solution
+from pbpca.identification import Identification
+from pbpca.inference.summary import summary
+from pbpca.modes import Interpretation, ModeList, ModeSamples
+from pbpca.patterns.choose import FEWEST_PEAKS, comb_of
+from pbpca.patterns.comb import Comb
+from pbpca.patterns.dipole_peaks import Alternatives, alternatives
+from pbpca.patterns.matching import RelationFit, fit_relation
+from pbpca.patterns.mixed_dipoles import assignment
+from pbpca.peaks import Peaks
+from pbpca.physics.mixed import g_phase, quadrupole_period_spacing
+from pbpca.physics.profile import observed_width
+from pbpca.prior import mixed_modes as hyper
+from pbpca.records import DETECTED, Array, Spectrum
+from pbpca.stages.dipoles.rotation import giant_rotation, multiplet_rotation, rotation_values
+from pbpca.stages.dipoles.stored import restored
+
+SURE_LABEL = 0.9  # the probability from which a peak gets an order or an m
+LEAST_INFORMATION = 0.25  # the share of a fitted frequency's precision that is taken to come from the data, at least
+
+
+def interpret(
+    spectrum: Spectrum, star: Identification, dipoles: Dipoles, rng: np.random.Generator, samples: ModeSamples
+) -> Interpretation:
+    """No sample is changed: rows are labelled, and derived ones are added."""
+    modes, solution = samples.modes, dipoles.solution
+    is_loose = np.isin(modes.source, ["mixed", "candidate"]) | (modes.source == "user") & (modes.l == 1)
+    rows = np.flatnonzero(is_loose & (samples.p_detect >= np.maximum(modes.listed_from, 0.5)))
+    if not solution.state or rows.size < FEWEST_PEAKS:
+        return Interpretation(samples=samples)
+
+    comb = comb_of(spectrum, star)
+    peaks = _measured(comb, samples[rows])
+    other = alternatives(comb, peaks)
+    # The chain has already weighed each row against the radial mode and the background, and against an l=3 line.
+    other = other._replace(
+        spurious=np.exp(hyper.EVEN_ODDS_GAIN - peaks.gain), octupole=other.octupole * hyper.BESIDE_OCTUPOLE
+    )
+    relation, guess = restored(solution, comb)
+    fit = fit_relation(relation, peaks, other.total, guess)
+    labels, p_quadrupole = _labels(fit, solution, peaks, other)
+    is_ours = modes.source[rows] != "user"
+    modes = modes.changed(rows[is_ours], **{name: column[is_ours] for name, column in labels.items()})
+    for name in ("n", "n_p", "n_g", "m", "zeta"):  # a user's mode keeps the labels that it was given
+        blank = ~is_ours & np.isnan(getattr(modes, name)[rows]) & (labels["l"] == 1)
+        modes = modes.changed(rows[blank], **{name: labels[name][blank]})
+    samples = replace(samples, modes=modes)
+
+    draws: dict[str, Array] = {}
+    if solution.has_splitting:
+        draws = giant_rotation(fit, len(samples.nu), rng)
+    elif comb.multiplets:
+        draws = multiplet_rotation(samples[(modes.l == 1) & np.isfinite(modes.zeta) & (samples.p_detect >= DETECTED)])
+    return Interpretation(
+        samples=_with_pure_quadrupoles(comb, samples, rows[is_ours], p_quadrupole[is_ours], rng),
+        values=rotation_values(draws),
+        labels={"rotation_reason": ""} if draws else {},
+        arrays={f"{name}_samples": column.astype(np.float32) for name, column in draws.items()},
+    )
+
+
+def _measured(comb: Comb, samples: ModeSamples) -> Peaks:
+    """The fitted rows as peaks, with the pattern's own prior divided out of their frequencies."""
+    modes = samples.modes
+    nu, error = np.array(
+        [summary(column[present]) for column, present in zip(samples.nu.T, samples.present.T, strict=True)]
+    ).T
+    prior_share = np.minimum((error / modes.nu_sigma) ** 2, 1 - LEAST_INFORMATION)
+    absent = np.maximum(1 - samples.p_detect, 1 / len(samples.nu) ** 2)
+    return Peaks(
+        nu=(nu - prior_share * modes.nu) / (1 - prior_share),
+        error=error / np.sqrt(1 - prior_share) + 1e-9,
+        # The chain has fitted each line whole, so none is a fragment.
+        width=observed_width(np.maximum(samples.median("width"), modes.width), comb.resolution),
+        power=samples.median("amplitude") ** 2 * comb.power_per_amplitude(nu),
+        gain=hyper.EVEN_ODDS_GAIN + np.log(samples.p_detect / absent),
+    )
+
+
+def _labels(fit: RelationFit, solution: Solution, peaks: Peaks, other: Alternatives) -> tuple[dict[str, Array], Array]:
+    """The columns of the mode list for each peak, and the probability that it is a mixed l=2 mode."""
+    comb, modes, match, count = fit.relation.comb, fit.modes, fit.match, len(peaks)
+    peak, mode = assignment(match)
+    on_mode = match.on_mode.copy()
+    on_mode[:, mode] *= hyper.SECOND_PEAK  # a mode that has its peak hardly has another
+    on_mode[peak, mode] = match.on_mode[peak, mode]
+    on_pattern = on_mode.sum(axis=1)
+    by_degree = np.array([on_pattern + match.off_pattern, other.quadrupole, other.octupole])
+    by_degree /= by_degree.sum(axis=0) + other.unknown + other.reflected
+    is_matched = np.isin(np.arange(count), peak)
+    l = np.where(is_matched, 1, 1 + by_degree.argmax(axis=0))
+
+    labels = {name: np.full(count, np.nan) for name in ("n", "n_p", "m", "zeta")}
+    for name, values, is_known in (
+        ("n", modes.n - solution.whole_turns, solution.has_orders),
+        ("m", modes.m, solution.has_splitting),
+    ):
+        alike = np.sum(on_mode[peak] * (values == values[mode, None]), axis=1)
+        labels[name][peak] = np.where(is_known & (alike > SURE_LABEL * on_pattern[peak]), values[mode], np.nan)
+    labels["zeta"][peak] = modes.zeta[mode]
+    labels["n_p"] = np.round(fit.relation.p(fit.values, peaks.nu))
+    labels["n_p"][peak] = np.round(fit.relation.p(fit.values, modes.nu[mode]))
+
+    # An l=2 mode has the order of the nearest g mode of a series with the dipoles' phase.
+    is_quadrupole = (l == 2) & (by_degree[1] > 0.5)
+    eps_g = g_phase(solution.pivot, fit.value("dpi1"), fit.value("phase")) - solution.whole_turns
+    n_g = np.round(g_phase(peaks.nu, quadrupole_period_spacing(fit.value("dpi1")), eps_g))
+    n_p = np.round(comb.order(peaks.nu + comb.star.d02)) - 1
+    labels["n_p"] = np.select([l == 1, l == 2], [labels["n_p"], n_p], np.nan)
+    labels["n"] = np.where(l == 2, n_p - n_g, labels["n"])
+    labels["n_g"] = labels["n_p"] - labels["n"]
+    source = np.where(is_matched | is_quadrupole, "mixed", "unexplained")
+    return labels | {"l": l, "source": source, "p_degree": by_degree[l - 1, np.arange(count)]}, by_degree[
+        1
+    ] * ~is_matched
+
+
+def _with_pure_quadrupoles(
+    comb: Comb, samples: ModeSamples, rows: Array, p_quadrupole: Array, rng: np.random.Generator
+) -> ModeSamples:
+    """Each order's pure l=2 mode is the mean of its mixed ones, weighted by their power, since sum (1 - zeta) nu = nu_p.
+
+    In each sweep, a peak counts with the probability that it has that degree.
+    """
+    modes = samples.modes
+    main = np.flatnonzero((modes.l == 2) & (modes.source == "p_mode"))
+    order = np.round(comb.order(samples.median("nu")[rows] + comb.star.d02)) - 1
+    belongs = order[:, None] == modes.n[main]
+    counts = samples.present[:, rows] & (rng.random((len(samples.nu), rows.size)) < p_quadrupole)
+    power, own = counts * samples.amplitude[:, rows] ** 2, samples.present[:, main] * samples.amplitude[:, main] ** 2
+    total = own + power @ belongs
+    present, lines = total > 0, samples[main]
+    shift = ((power * samples.nu[:, rows]) @ belongs - (total - own) * lines.nu) / np.where(present, total, 1)
+    pure = replace(
+        lines, present=present, nu=lines.nu + shift, amplitude=np.where(present, np.sqrt(total), lines.amplitude)
+    )
+    return replace(samples, modes=_main_lines(samples, main, comb.multiplets)) + pure
+
+
+def _main_lines(samples: ModeSamples, main: Array, multiplets: bool) -> ModeList:
+    """An order's broad l=2 line is itself a mixed mode where it is a whole multiplet beside another; else it is not listed."""
+    modes, nu = samples.modes, samples.median("nu")
+    partners = np.flatnonzero((modes.l == 2) & (modes.source == "mixed") & (samples.p_detect >= DETECTED) & multiplets)
+    changed = modes.changed(main, listed_from=np.inf)
+    for row in main:
+        for partner in partners[modes.n_p[partners] == modes.n[row]][:1]:
+            n = modes.n[partner] + np.sign(nu[row] - nu[partner])
+            labels = {"n": n, "n_p": modes.n[row], "n_g": modes.n[row] - n}
+            changed = changed.changed(np.array([row]), source="mixed", listed_from=DETECTED, **labels)
+    return changed

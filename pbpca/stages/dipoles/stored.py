@@ -1,0 +1,40 @@
+"""A solution as it is stored between the stages, and back."""
+
+import numpy as np
+
+from pbpca.dipoles import Solution
+from pbpca.patterns.comb import Comb
+from pbpca.patterns.matching import Guess
+from pbpca.patterns.mixed_dipoles import MixedDipoles
+from pbpca.patterns.relations import AsymptoticRelation, CoupledModes, Relation
+from pbpca.prior.mixed_modes import core_prior
+
+
+def stored_solution(pattern: MixedDipoles, *, has_orders: bool, has_splitting: bool) -> Solution:
+    fit, relation = pattern.fit, pattern.fit.relation
+    g, bend = (relation.g, relation.bend) if isinstance(relation, CoupledModes) else np.empty((2, 0))
+    return Solution(
+        state=pattern.state,
+        is_split=relation.is_split,
+        pivot=relation.pivot,
+        span=np.array(relation.span),
+        g=g,
+        bend=bend,
+        names=np.array([name for name, values in fit.values.items() for _ in values]),
+        values=np.concatenate(list(fit.values.values())),
+        residual=fit.residual,
+        whole_turns=pattern.whole_turns,
+        has_orders=has_orders,
+        has_splitting=has_splitting,
+    )
+
+
+def restored(solution: Solution, comb: Comb) -> tuple[Relation, Guess]:
+    core, span = core_prior(solution.state, comb.star.dnu), (solution.span[0], solution.span[1])
+    values = {name: solution.values[solution.names == name] for name in solution.names.tolist()}
+    guess = Guess(values, solution.residual, core.p_scatter.median, solution.pivot)
+    if solution.g.size:
+        return CoupledModes(
+            comb=comb, core=core, pivot=solution.pivot, span=span, g=solution.g, bend=solution.bend
+        ), guess
+    return AsymptoticRelation(comb=comb, core=core, pivot=solution.pivot, span=span, is_split=solution.is_split), guess
