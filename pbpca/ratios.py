@@ -49,7 +49,8 @@ def frequency_ratios(modes: ModeTable, covariance: Array) -> Ratios:
     row_of = dict(
         zip(zip(modes.l[usable].tolist(), modes.n[usable].tolist(), strict=True), usable.tolist(), strict=True)
     )
-    found, slopes = [], []
+    found: list[tuple[str, int, float, float, float]] = []
+    slopes: list[tuple[int, int, float]] = []
     for kind, degree, above, below in DEFINITIONS:
         for n in sorted(n for l, n in row_of if l == degree):
             if any((l, n + offset) not in row_of for l, offset, _ in above + below):

@@ -26,7 +26,7 @@ from pbpca.kernels.render import (
 from pbpca.records import Array
 
 ACCEPTANCE = 0.3  # the best for steps that are never short (Yang & Rodriguez 2013)
-SWAP_RATE = 0.7
+SWAP_RATE, OVERRELAXATION = 0.7, 0.9
 REDRAW_EVERY = 16  # sweeps
 TILT = 2  # a further step of the rotation: in cos i, at a fixed splitting x sin i
 LN_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
@@ -54,6 +54,17 @@ def log_prior(term: Term, x: Array, count: int) -> float:
 
 
 @helper
+def expected(term: Term, k: int) -> float:
+    return term.guess[k] + term.slope[k] * term.centre[k]
+
+
+@helper
+def overrelaxed(x: float, rng: np.random.Generator) -> float:
+    """A standard normal that is nearly -x. It carries tied parameters on in one direction (Adler 1981)."""
+    return -OVERRELAXATION * x + np.sqrt(1 - OVERRELAXATION**2) * rng.standard_normal()
+
+
+@helper
 def log_jump_weight(term: Term, x: Array) -> float:
     """ln of odds x prior over the jump's proposal, which mixes the prior with the approximate posterior."""
     ln_ratio = 0.0  # of the approximation over the prior
@@ -61,7 +72,7 @@ def log_jump_weight(term: Term, x: Array) -> float:
         if not term.low[k] <= x[k] <= term.high[k]:
             return -np.inf
         if term.spread[k] > 0:
-            precision, miss = term.precision[k], (x[k] - term.guess[k]) / term.spread[k]
+            precision, miss = term.precision[k], (x[k] - expected(term, k)) / term.spread[k]
             scale = np.sqrt(2 * np.pi / precision) if precision > 0 else term.high[k] - term.low[k]
             ln_ratio += 0.5 * (precision * (x[k] - term.centre[k]) ** 2 - miss**2) - LN_ROOT_TWO_PI
             ln_ratio += np.log(scale / term.spread[k])
@@ -98,12 +109,25 @@ def propose_jump(term: Term, rng: np.random.Generator) -> float:
     is_guided = rng.random() < term.trust
     for k in range(SIZE):
         if is_guided and term.spread[k] > 0:
-            term.trial[k] = term.guess[k] + term.spread[k] * rng.standard_normal()
+            term.trial[k] = expected(term, k) + term.spread[k] * rng.standard_normal()
         elif term.precision[k] > 0:
             term.trial[k] = term.centre[k] + rng.standard_normal() / np.sqrt(term.precision[k])
         elif term.is_free[k]:
             term.trial[k] = term.low[k] + (term.high[k] - term.low[k]) * rng.random()
     return ln_ratio + log_jump_weight(term, term.trial)
+
+
+@helper
+def propose_mirror(term: Term, rng: np.random.Generator) -> float:
+    """All the parameters go to the far side of the approximate posterior, which such a move leaves unchanged."""
+    ln_ratio = 0.0
+    for k in range(SIZE):
+        if term.spread[k] > 0:
+            before = (term.value[k] - expected(term, k)) / term.spread[k]
+            after = overrelaxed(before, rng)
+            term.trial[k] += term.spread[k] * (after - before)
+            ln_ratio += 0.5 * (after**2 - before**2)
+    return ln_ratio + log_prior(term, term.trial, SIZE) - log_prior(term, term.value, SIZE)
 
 
 @helper
@@ -132,7 +156,7 @@ def propose_tilt(rotation: Term, uniform: float) -> float:
 
 @helper
 def update_shared(chain: Chain, work: Array, rng: np.random.Generator) -> None:
-    """Gibbs draws of each z, which is normal given the modes that are present."""
+    """Overrelaxed Gibbs draws of each z, which is normal given the modes that are present."""
     terms, loadings, count = chain.canvas.terms, chain.loadings, chain.loadings.shape[1]
     weight, miss = work[0], work[1]
     for j in range(len(loadings)):
@@ -144,7 +168,7 @@ def update_shared(chain: Chain, work: Array, rng: np.random.Generator) -> None:
         for i in range(count):
             precision += weight[i] * loadings[j, i] ** 2
             pull += weight[i] * loadings[j, i] * miss[i]
-        shift = pull / precision + rng.standard_normal() / np.sqrt(precision)
+        shift = (pull + np.sqrt(precision) * overrelaxed(-pull / np.sqrt(precision), rng)) / precision
         chain.shared[j] += shift
         for i in range(count):
             miss[i] -= shift * loadings[j, i]
@@ -168,6 +192,9 @@ def update_terms(chain: Chain, sweep: int, tuning: float, rng: np.random.Generat
             ln_ratio = propose_jump(term, rng)
             if term.is_excluded and term.trial_present != term.present:
                 ln_ratio += exclusion_change(terms, chain.exclusions)
+            settle(canvas, term.group[0], term.group[1], -rng.standard_exponential() - ln_ratio)
+        for _ in range(turns(term.mirrors, sweep + index) * term.present):
+            ln_ratio = propose_mirror(term, rng)
             settle(canvas, term.group[0], term.group[1], -rng.standard_exponential() - ln_ratio)
         for _ in range(turns(term.walks, sweep + index) * term.present):
             for k in range(SIZE):
@@ -201,6 +228,7 @@ def swap_pairs(chain: Chain, rng: np.random.Generator) -> None:
 def run_chain(
     chain: Chain,
     values: Array,
+    centres: Array,
     present: Array,
     mean_model: Array,
     work: Array,
@@ -208,9 +236,9 @@ def run_chain(
     tuning: float,
     rng: np.random.Generator,
 ) -> None:
-    """Advance the chain, and fill `values` (sweeps x terms x SIZE), `present` and `mean_model`, which starts at 0.
+    """Advance the chain, and fill `values` and `centres` (sweeps x terms x SIZE), `present` and `mean_model`.
 
-    An absent mode's values are the centre of its prior. `work` is 2 x terms. With `tuning`, the steps adapt.
+    The last starts at 0. `work` is 2 x terms. With `tuning`, the steps adapt.
     """
     terms, bins = chain.canvas.terms, chain.canvas.bins
     for sweep in range(len(values) * thinning):
@@ -224,6 +252,7 @@ def run_chain(
                 term = terms[index]
                 present[sweep // thinning, index] = term.present
                 for k in range(SIZE):
-                    values[sweep // thinning, index, k] = term.value[k] if term.present else term.centre[k]
+                    values[sweep // thinning, index, k] = term.value[k]
+                    centres[sweep // thinning, index, k] = term.centre[k]
             for i in range(mean_model.size):
                 mean_model[i] += bins[MODEL, i] / len(values)

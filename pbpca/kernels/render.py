@@ -4,7 +4,7 @@ The terms are the modes, the nodes of the background, and then the star's rotati
 nothing themselves.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,7 +22,8 @@ POWER, WEIGHT, BACKGROUND, MODEL, TRIAL = range(5)  # the rows of `Canvas.bins`
 BLOCK = 16  # a term's bins start and end on multiples of this, so that its loops are whole vectors
 
 u = np.uintp  # an index that cannot be negative lets a loop vectorise
-Term = Terms = Any  # one record of TERM, and a record array of them
+Term: TypeAlias = Any  # one record of TERM
+Terms: TypeAlias = Any  # a record array of them
 TERM = np.dtype(
     [
         # Its prior.
@@ -47,12 +48,14 @@ TERM = np.dtype(
         ("end", "i8", 2),
         # Its proposals.
         ("step", "f8", SIZE),
-        ("guess", "f8", SIZE),  # a normal approximation to its posterior
-        ("spread", "f8", SIZE),  # 0 where the prior serves as well
+        ("guess", "f8", SIZE),  # its posterior, given the shared terms, is about N(guess + slope centre, spread^2)
+        ("slope", "f8", SIZE),
+        ("spread", "f8", SIZE),  # 0 where that is not known
         ("trust", "f8"),  # the share of jumps that are drawn from that approximation
         ("death", "f8"),  # the share of its jumps that propose its absence
         ("walks", "f8"),  # in a sweep
         ("jumps", "f8"),
+        ("mirrors", "f8"),
         ("is_free", "u1", SIZE),  # numba has no nested array of booleans
         ("present", "?"),
         ("trial_present", "?"),

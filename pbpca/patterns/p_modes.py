@@ -89,7 +89,7 @@ def max_splitting(star: Identification, prior: PModePrior) -> float:
 
 def _orders(spectrum: Spectrum, star: Identification) -> Array:
     """The identified orders, and those above Nyquist whose reflections fall among them."""
-    last = star.order(star.numax + hyper.REFLECTED_UP_TO * star.env_width)
+    last = float(star.order(star.numax + hyper.REFLECTED_UP_TO * star.env_width))
     beyond = np.arange(star.radial.n[-1] + 1, last)
     return np.r_[star.radial.n, beyond[star.frequency(beyond) > spectrum.nyquist]]
 

@@ -29,6 +29,7 @@ class Effort:
 
     walks: float
     jumps: float
+    mirrors: float = 0.0
     death: float = 0.5
     trust: float = 0.6
 
@@ -37,41 +38,51 @@ class Effort:
             terms[name][rows] = value
 
 
-SEARCHING, SURE, IN_DOUBT = Effort(1, 4), Effort(0.6, 1.2, 0.1, 0.9), Effort(0.6, 4)
-FAINT, UNLISTED = Effort(0.4, 1.2), Effort(0.5, 0.4)
-BACKGROUND, ROTATING = Effort(0.4, 0), Effort(0.7, 0.5, 0.0, 0.5)
+SEARCHING, SETTLING = Effort(walks=1, jumps=4), Effort(walks=1, jumps=1)
+SURE = Effort(walks=0.2, jumps=0.4, mirrors=1, death=0.1, trust=0.9)
+IN_DOUBT = Effort(walks=0.3, jumps=3, mirrors=1)
+FAINT = Effort(walks=0.1, jumps=1, mirrors=1)
+UNLISTED = Effort(walks=0.2, jumps=0.4, mirrors=0.5)
+BACKGROUND = Effort(walks=0.4, jumps=0)
+ROTATING = Effort(walks=0.6, jumps=0.4, death=0, trust=0.5)
 
 
 @dataclass(frozen=True)
 class Trace:
     values: Array  # sweeps x terms x parameters
+    centres: Array
     present: Array
     mean_model: Array
 
     def __add__(self, later: Self) -> Self:
         share = len(later.values) / (len(self.values) + len(later.values))
         mean_model = (1 - share) * self.mean_model + share * later.mean_model
-        return type(self)(np.r_[self.values, later.values], np.r_[self.present, later.present], mean_model)
+        joined = (np.r_[getattr(self, name), getattr(later, name)] for name in ("values", "centres", "present"))
+        return type(self)(*joined, mean_model=mean_model)
+
+    def since(self, sweep: int) -> Self:
+        return type(self)(self.values[sweep:], self.centres[sweep:], self.present[sweep:], self.mean_model)
 
 
 def advance(chain: Chain, kept: int, rng: np.random.Generator, *, thinning: int = 1, tuning: float = 0.0) -> Trace:
     count = len(chain.canvas.terms)
-    trace = Trace(np.empty((kept, count, r.SIZE)), np.empty((kept, count), bool), np.zeros(chain.canvas.bins.shape[1]))
-    run_chain(chain, trace.values, trace.present, trace.mean_model, np.empty((2, count)), thinning, tuning, rng)
-    return trace
+    values, centres = np.empty((2, kept, count, r.SIZE))
+    present, mean_model = np.empty((kept, count), bool), np.zeros(chain.canvas.bins.shape[1])
+    run_chain(chain, values, centres, present, mean_model, np.empty((2, count)), thinning, tuning, rng)
+    return Trace(values, centres, present, mean_model)
 
 
 def burn_in(chain: Chain, modes: ModeList, rng: np.random.Generator) -> None:
     terms, count = chain.canvas.terms.view(np.recarray), len(modes)
     SEARCHING.give(terms, slice(count))
-    Effort(1, 1).give(terms, np.flatnonzero(modes.present_start))
-    Effort(1, 2 * terms.is_free[r.ROTATION].any(), 0.0).give(terms, slice(r.ROTATION, r.ASYMMETRY))
+    SETTLING.give(terms, np.flatnonzero(modes.present_start))
+    Effort(walks=1, jumps=2 * terms.is_free[r.ROTATION].any(), death=0).give(terms, slice(r.ROTATION, r.ASYMMETRY))
     terms.ln_odds[:count] += ENCOURAGEMENT
     recent = None
     for sweeps, tuning in BURN_IN:
         _align_shared_terms(chain, terms.present if recent is None else recent.present.mean(axis=0))
         trace = advance(chain, sweeps, rng, tuning=tuning)
-        later = Trace(trace.values[sweeps // 2 :], trace.present[sweeps // 2 :], trace.mean_model)
+        later = trace.since(sweeps // 2)
         _learn(terms, later if recent is None else recent + trace)
         if recent is not None:
             _share_effort(terms, modes, trace.present[:, :count].mean(axis=0))
@@ -107,14 +118,21 @@ def while_present(values: Array, present: Array) -> Array:
 
 
 def _learn(terms: Terms, trace: Trace) -> None:
-    """Approximate each term's posterior by a normal, from the sweeps that have it."""
+    """Approximate each term's posterior, given the centre c of its prior, from the sweeps that have it.
+
+    With a normal likelihood that is N(guess + slope c, slope / precision). So var x = slope^2 var c + slope / precision.
+    """
     counts = trace.present.sum(axis=0)
-    ranked = np.sort(np.where(trace.present[..., None], trace.values, np.inf), axis=0)
     rows = np.flatnonzero(counts >= FEWEST_TO_LEARN)
-    low, middle, high = (ranked[counts[rows] * quarter // 4, rows] for quarter in (1, 2, 3))
-    spread = SPREAD_PER_QUARTILE_RANGE * (high - low)
-    spread = np.where(spread > 0, spread, terms.step[rows]) * terms.is_free[rows]
-    terms.guess[rows], terms.spread[rows] = middle, spread * (spread**2 * terms.precision[rows] < 1)
+    x, c, present = trace.values[:, rows], trace.centres[:, rows], trace.present[:, rows, None]
+    precision, var_x, var_c = terms.precision[rows], x.var(axis=0, where=present), c.var(axis=0, where=present)
+    slope = np.minimum(2 * var_x * precision / (1 + np.sqrt(1 + 4 * var_x * var_c * precision**2)), 1)
+    # Quartiles describe the main peak of a posterior that has several.
+    ranked = np.sort(np.where(present, x - slope * c, np.inf), axis=0)
+    low, middle, high = (ranked[counts[rows] * quarter // 4, np.arange(rows.size)] for quarter in (1, 2, 3))
+    spread = np.where(high > low, SPREAD_PER_QUARTILE_RANGE * (high - low), terms.step[rows])
+    spread = np.minimum(spread, np.maximum(precision, 1e-300) ** -0.5)
+    terms.guess[rows], terms.slope[rows], terms.spread[rows] = middle, slope, spread * terms.is_free[rows]
 
 
 def _share_effort(terms: Terms, modes: ModeList, p_detect: Array) -> None:
@@ -148,7 +166,7 @@ def mode_samples(chain: Chain, modes: ModeList, trace: Trace, rng: np.random.Gen
     sweep, row = np.nonzero(~present)
     for k in np.flatnonzero(terms.is_free[:count].any(axis=0)):
         low, high, precision = (column[row, k] for column in (terms.low, terms.high, terms.precision))
-        drawn, is_normal = values[sweep, row, k], precision > 0
+        drawn, is_normal = trace.centres[sweep, row, k], precision > 0
         is_flat = (terms.is_free[row, k] > 0) & ~is_normal
         drawn[is_normal] += rng.standard_normal(is_normal.sum()) / np.sqrt(precision[is_normal])
         drawn[is_flat] = rng.uniform(low[is_flat], high[is_flat])
