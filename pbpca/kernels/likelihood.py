@@ -46,6 +46,7 @@ class Problem(NamedTuple):
     power: Array  # float32: the mean of each bin
     weight: Array  # float32: the independent draws in each bin
     constant: float  # -sum(weight (ln power + 1)), which completes the deviance to the log likelihood
+    fixed: Array  # float32: power that every model adds to the first bins
     latent: Latent
     given: Given
     # Each evaluation leaves its results in these.
@@ -131,6 +132,8 @@ def evaluate(x: Array, problem: Problem) -> tuple[float, float]:
 @kernel
 def _render(theta: Array, problem: Problem, out: Array) -> None:
     fill_model(theta, problem.grid, problem.at_knots, problem.ridges, out)
+    for i in range(problem.fixed.size):
+        out[i] += problem.fixed[i]
 
 
 @kernel

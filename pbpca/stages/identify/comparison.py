@@ -1,29 +1,30 @@
 """The hypotheses compete near one trial numax: the background alone, a smooth hump, and each placing of a comb."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from pbpca.binning import folded
-from pbpca.kernels.likelihood import Problem
 from pbpca.parameters import BACKGROUND, HUMP
-from pbpca.patterns.lines import Spikes, odds_lost_to_lines
+from pbpca.patterns.lines import PURE_P_MODES, Spikes, odds_lost_to_lines
+from pbpca.peaks import Peaks
 from pbpca.physics.background import envelope
-from pbpca.prior.build import by_name, departure_sigmas
 from pbpca.records import Array
-from pbpca.stages.identify.problem import EVEN_RANGE, Binned, Setup, changed, tempered
+from pbpca.stages.identify.measured import covering, loose_peaks, measure, measure_beside_mixed_modes, refit
+from pbpca.stages.identify.problem import Binned, Setup, changed, tempered
 from pbpca.stages.identify.solution import Solution, solve
-from pbpca.stages.identify.starts import Scanner, Start, fold, start_point
+from pbpca.stages.identify.starts import Scanner, fold, start_point
 from pbpca.stages.identify.whole_prior import sample_whole_prior
 
 STARTS = 5
 BLUR = 0.025  # in dnu. Blurred lines have wide basins, and forgive the error of a start.
-MOST_ORDERS = 45
+FEWEST_SPIKES, SPIKES_WITHIN = 3, 2.0  # in envelope widths; with fewer, no mixed mode stands out
 # A start or a rough fit is followed up if it trails the best by under so many nats, plus a share of the best's gain.
 START_MARGIN, FIT_MARGIN = (8.0, 0.3), (8.0, 0.2)
 HOPELESS = 4.0  # the hump's ln odds plus the fold's score, below which no comb could be a detection
-SAME_RIDGE, SAME_DNU = 0.4, 0.02  # in d02, and in ln dnu
+SAME_RIDGE = 0.4  # in d02
+SAME_DNU, SAME_DNU_SIGMAS = 0.009, 3.0  # in dex, or in its sigma if that is more
 NOISE_LIKE = 1.15  # a dispersion below which tempering changes too little to be worth a fit
 
 
@@ -34,8 +35,9 @@ class Comparison:
     hump: Solution
     # The rest is empty where no comb was worth fitting.
     combs: tuple[Solution, ...] = ()  # each with its own modes measured, on tempered bins; the best first
-    ln_z_hump: float = 0.0  # on the combs' scale, with any lines that would explain their tallest peaks as well
-    dispersion: float = 1.0
+    ln_odds_combs: Array = field(default_factory=lambda: np.empty(0))  # against the hump, with a line or two
+    dispersion: float = 1.0  # about the smooth l=1 ridge
+    dispersion_left: float = 1.0  # once any mixed modes are fitted too
 
     @property
     def best(self) -> Solution:
@@ -51,7 +53,7 @@ class Comparison:
 
     @property
     def ln_odds_pattern(self) -> float:
-        return float(np.logaddexp.reduce(self._ln_odds)) if self.combs else 0.0
+        return float(np.logaddexp.reduce(self.ln_odds_combs)) if self.combs else 0.0
 
     @property
     def ln_odds(self) -> float:
@@ -70,17 +72,16 @@ class Comparison:
 
     @property
     def ln_odds_dnu(self) -> float:
-        dnu = np.log([comb.values["dnu"] for comb in self.combs])
-        return self._ln_odds_of(abs(dnu - dnu[0]) < SAME_DNU) if self.combs else -np.inf
-
-    @property
-    def _ln_odds(self) -> Array:
-        return np.array([comb.ln_z for comb in self.combs]) - self.ln_z_hump
+        if not self.combs:
+            return -np.inf
+        dnu = np.log10([comb.values["dnu"] for comb in self.combs])
+        near = max(SAME_DNU, SAME_DNU_SIGMAS * np.sqrt(self.combs[0].covariance("dnu")[0, 0]))
+        return self._ln_odds_of((abs(dnu - dnu[0]) < near) | self.is_same_ridge)
 
     def _ln_odds_of(self, chosen: Array) -> float:
         """Some of the combs against the others, and against a hump or the background alone."""
-        against = [*self._ln_odds[~chosen], 0.0, -self.ln_odds_hump]
-        return float(np.logaddexp.reduce(self._ln_odds[chosen]) - np.logaddexp.reduce(against))
+        against = [*self.ln_odds_combs[~chosen], 0.0, -self.ln_odds_hump]
+        return float(np.logaddexp.reduce(self.ln_odds_combs[chosen]) - np.logaddexp.reduce(against))
 
 
 def compare_smooth(setup: Setup) -> Comparison:
@@ -94,94 +95,87 @@ def compare_combs(smooth: Comparison, spikes: Spikes, rng: np.random.Generator) 
     setup = smooth.setup
     prior, scanner = setup.prior, Scanner(setup.prior)
     hump = solve(prior, changed(setup.rough.problem, hypothesis=HUMP), smooth.hump.peak.x, iterations=6)
-    rough = [_rough_fit(setup, scanner, x) for x in _starts(smooth, hump, rng)]
+    rough = _rough_fits(smooth, hump, scanner, rng)
     if not rough:
         return smooth
-    rough = _distinct(rough)
-    gain = max(rough[0].ln_z - hump.ln_z, 0)
-    rough = [fit for rank, fit in enumerate(rough) if rank < 2 or _is_close(fit.ln_z, rough[0].ln_z, gain, FIT_MARGIN)]
 
-    # What the pattern cannot represent, mixed modes above all, scatters the spectrum about it more than noise does.
-    # The likelihood would overstate every preference by that factor, so the combs are compared on tempered bins.
-    combs = [measure(setup, setup.fine, scanner, rough[0])]
-    dispersion = _dispersion(setup.fine, combs[0])
-    dispersion = dispersion if dispersion > NOISE_LIKE else 1.0
+    # What a model cannot represent scatters the spectrum about it more than noise does. The likelihood would
+    # overstate every preference by that factor, so hypotheses are compared on tempered bins.
+    leader = measure(setup, setup.fine, scanner, rough[0])
+    dispersion = _dispersion(setup.fine, leader)
     fine = tempered(setup.fine, dispersion)
     if dispersion > 1:
-        combs = [refit(setup, fine, combs[0])]
+        leader = refit(setup, fine, leader)
         hump = solve(prior, changed(tempered(setup.rough, dispersion).problem, hypothesis=HUMP), hump.peak.x)
-    combs = _distinct(combs + [measure(setup, fine, scanner, fit) for fit in rough[1:]])
+    with_comb, without = model_at(fine, leader, spikes.nu), model_at(setup.rough, hump, spikes.nu)
+    ln_z_hump = hump.ln_z + odds_lost_to_lines(spikes, with_comb, without, dispersion)
 
-    with_comb, without = (model_at(binned, fit, spikes.nu) for binned, fit in ((fine, combs[0]), (setup.rough, hump)))
-    lost = odds_lost_to_lines(spikes, with_comb, without, dispersion)
-    return replace(smooth, combs=tuple(combs), ln_z_hump=hump.ln_z + lost, dispersion=dispersion)
+    if peaks := _mixed_mode_candidates(smooth, leader, spikes):
+        # The leader has shown that there is a comb. Which comb it is, the fits of the single peaks decide.
+        combs = _distinct([measure_beside_mixed_modes(setup, scanner, fit, peaks) for fit in rough])
+        left = _dispersion(setup.fine, combs[0])
+        ln_z = np.array([fit.ln_z - (1 - 1 / left) * fit.peak.ln_l for fit in combs])
+        ln_z += leader.ln_z - ln_z.max()
+    else:
+        combs, left = _distinct([leader] + [measure(setup, fine, scanner, fit) for fit in rough[1:]]), dispersion
+        ln_z = np.array([fit.ln_z for fit in combs])
+    order = np.argsort(-ln_z)
+    return replace(
+        smooth,
+        combs=tuple(combs[k] for k in order),
+        ln_odds_combs=ln_z[order] - ln_z_hump,
+        dispersion=dispersion,
+        dispersion_left=left,
+    )
+
+
+def _mixed_mode_candidates(smooth: Comparison, leader: Solution, spikes: Spikes) -> Peaks | None:
+    seen_at = folded(smooth.numax, smooth.setup.star.spectrum.nyquist)
+    near = abs(spikes.nu - seen_at) < SPIKES_WITHIN * smooth.hump.values["env_width"]
+    return loose_peaks(smooth.setup, leader) if smooth.numax < PURE_P_MODES and near.sum() >= FEWEST_SPIKES else None
 
 
 def _is_close(value: float, best: float, gain: float, margin: tuple[float, float]) -> bool:
     return value > best - margin[0] - margin[1] * gain
 
 
-def _starts(smooth: Comparison, hump: Solution, rng: np.random.Generator) -> list[Array]:
+def _rough_fits(smooth: Comparison, hump: Solution, scanner: Scanner, rng: np.random.Generator) -> list[Solution]:
+    """The combs that are worth measuring, the likeliest first."""
     setup = smooth.setup
     scores = fold(setup, hump)
-    starts: list[Start] = scores.best(STARTS)
-    if smooth.ln_odds_hump + starts[0].score < HOPELESS:
+    starts = scores.best(STARTS)
+    best = starts[0].score
+    if smooth.ln_odds_hump + best < HOPELESS:
         return []
-    # Each half of the pair taken for l=0, and the l=1 ridge, which is always tried.
-    pair, best = hump.values["d02"] / hump.values["dnu"], starts[0].score
-    starts += [scores.shifted(pair), scores.shifted(-pair)]
-    starts = [start for start in starts if _is_close(start.score, best, max(best, 0), START_MARGIN)]
-    if not setup.star.target.radial:
-        starts.append(scores.shifted(0.5))
-    points = [start_point(setup.prior, hump, start) for start in starts]
+    pair = hump.values["d02"] / hump.values["dnu"]
+    starts += [scores.shifted(pair), scores.shifted(-pair)]  # each half of the pair, taken for l=0
+    points = [
+        start_point(setup.prior, hump, start)
+        for start in starts
+        if _is_close(start.score, best, max(best, 0), START_MARGIN)
+    ]
     if not setup.star.settings.first_pass:
-        problem = _covering(setup, setup.rough, hump.theta)
-        points = [sample_whole_prior(setup, changed(problem, first_order=0), rng).samples[0], points[-1]]
-    return points
-
-
-def _covering(setup: Setup, binned: Binned, theta: Array) -> Problem:
-    """The problem with the orders that reach its even bins, directly or by reflection; or as many as the user set."""
-    p, grid = by_name(theta), binned.problem.grid
-    if count := setup.star.settings.orders:
-        first = int(p["numax"] / p["dnu"] - p["epsilon"] - count / 2 + 1)
-    else:
-        low, high = grid.start, grid.start + grid.step * grid.even_bins
-        high = max(high, min(2 * grid.nyquist - low, float(p["numax"] + EVEN_RANGE * p["env_width"])))
-        first = int(low / p["dnu"] - p["epsilon"])
-        count = int(np.clip(high / p["dnu"] - p["epsilon"] + 2 - first, 3, MOST_ORDERS))
-    return changed(binned.problem, first_order=max(first, 1), orders=count)
+        problem = changed(covering(setup, setup.rough, hump.theta), first_order=0)
+        points = [sample_whole_prior(setup, problem, rng).samples[0]]
+    fits = [_rough_fit(setup, scanner, x) for x in points]
+    folded_best, fits = fits[0], _distinct(fits)
+    gain = max(fits[0].ln_z - hump.ln_z, 0)
+    fits = [fit for fit in fits if _is_close(fit.ln_z, fits[0].ln_z, gain, FIT_MARGIN)] + [folded_best]
+    if not setup.star.target.radial:  # the other ridge is always measured
+        p = fits[0].values
+        other = scores.nearest(np.log10(p["dnu"]), p["epsilon"] + 0.5)
+        fits.append(_rough_fit(setup, scanner, start_point(setup.prior, hump, other)))
+    return _distinct(fits)
 
 
 def _rough_fit(setup: Setup, scanner: Scanner, x: Array) -> Solution:
     """The smooth pattern, blurred, and with each multiplet as one line."""
     prior = setup.prior
-    problem = _covering(setup, setup.rough, prior.theta(x))
+    problem = covering(setup, setup.rough, prior.theta(x))
     blur = float(np.hypot(problem.grid.blur, BLUR * setup.typical["dnu"]))
     problem = changed(problem, blur=blur, has_multiplets=False)
     fit = solve(prior, problem, x, tolerance=1.0, iterations=5)
     return solve(prior, problem, scanner.side_ridges(problem, fit.peak.x), tolerance=0.3, iterations=8)
-
-
-def measure(setup: Setup, binned: Binned, scanner: Scanner, rough: Solution) -> Solution:
-    """The fit in which each order has its own frequencies, widths and powers, within what real stars show."""
-    problem, x, p = _covering(setup, binned, rough.theta), rough.peak.x, rough.values
-    grid = problem.grid
-    if grid.has_multiplets:
-        x = scanner.rotation(problem, x)
-    z = (rough.radial(grid.first_order + np.arange(grid.orders)) - p["numax"]) / p["env_width"]
-    problem = changed(problem, scatter=departure_sigmas(np.log10(p["numax"]), z))
-    blurred = changed(problem, blur=rough.problem.grid.blur / 2)
-    if blurred.grid.blur > np.hypot(p["mode_width"], grid.resolution):
-        x = solve(setup.prior, blurred, x, iterations=2).peak.x
-    return solve(setup.prior, problem, x, tolerance=0.15)
-
-
-def refit(setup: Setup, binned: Binned, comb: Solution, *, tolerance: float = 0.15) -> Solution:
-    """The same comb, on bins with other weights."""
-    data = binned.problem
-    problem = comb.problem._replace(power=data.power, weight=data.weight, constant=data.constant)
-    return solve(setup.prior, problem, comb.peak.x, tolerance=tolerance)
 
 
 def _distinct(fits: list[Solution]) -> list[Solution]:
@@ -202,7 +196,8 @@ def _dispersion(binned: Binned, fit: Solution) -> float:
     draws = np.add.reduceat(bins.weight[even], starts)
     weight = envelope(bins.nu[starts], folded(p["numax"], grid.nyquist or np.inf), p["env_width"]) * (draws > 0) + 1e-12
     noise = np.sqrt(8 * (weight @ weight)) / weight.sum()
-    return float(np.average(excess**2 / (draws + 1e-30), weights=weight) / (1 + noise))
+    dispersion = float(np.average(excess**2 / (draws + 1e-30), weights=weight) / (1 + noise))
+    return dispersion if dispersion > NOISE_LIKE else 1.0
 
 
 def model_at(binned: Binned, fit: Solution, nu: Array) -> Array:

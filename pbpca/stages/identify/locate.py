@@ -9,6 +9,7 @@ from pbpca.binning import folded
 from pbpca.identification import Lines
 from pbpca.parameters import INDEX
 from pbpca.patterns.lines import Spikes
+from pbpca.quality.flags import DNU_FOUND
 from pbpca.records import InputError, Measured, Spectrum
 from pbpca.stages.identify.comparison import Comparison, compare_combs, compare_smooth
 from pbpca.stages.identify.problem import NUMAX_FLOOR, WRONG_VALUE, Star, relative_sigma, set_up
@@ -18,6 +19,7 @@ from pbpca.stages.identify.variability import granulation_ln_odds, is_other_vari
 log = logging.getLogger(__name__)
 
 DETECTION = 7.0  # in ln odds; noise alone reaches 4 at the best of the trial values of numax
+DETECTION_OF_A_HUMP = 12.0  # the bumps in the backgrounds of real stars that do not oscillate reach 10
 EDGE = 1.2  # a spectrum that ends within this factor of numax still holds part of the envelope
 CANDIDATE_SIGMA = 0.1  # in numax
 ABOVE_NYQUIST = 2.0  # ln of the odds against it
@@ -59,7 +61,12 @@ def locate(star: Star, lines: Lines, spikes: Spikes, rng: np.random.Generator) -
 
     def merit(found: Comparison) -> tuple[bool, float]:
         # A hump can be a misfit background, but a comb cannot, so a strong hump counts little more than a clear one.
-        total = max(found.ln_odds_pattern, 0) + 3 * np.arcsinh(found.ln_odds_hump / 3) + granulation_ln_odds(found)
+        dispersion = max(each.dispersion for each in tried if each.ln_odds_pattern > 0 or each is found)
+        total = (
+            max(found.ln_odds_pattern, 0) * found.dispersion / dispersion
+            + 3 * np.arcsinh(found.ln_odds_hump / 3)
+            + granulation_ln_odds(found)
+        )
         total += scaling_log_prior(target, found.numax) - ABOVE_NYQUIST * (found.numax > spectrum.nyquist)
         total -= WRONG_VALUE * (bool(target.numax) and found is not tried[0])
         return is_oscillator(found, lines), float(total)
@@ -99,8 +106,12 @@ def _candidate(numax: float) -> Measured:
 
 
 def is_oscillator(found: Comparison, lines: Lines) -> bool:
-    is_seen = found.ln_odds > DETECTION and is_in_reach(found.numax, found.setup.star.spectrum, margin=EDGE)
-    return is_seen and not is_other_variability(found, lines)
+    is_inside = is_in_reach(found.numax, found.setup.star.spectrum, margin=EDGE)
+    return is_significant(found) and is_inside and not is_other_variability(found, lines)
+
+
+def is_significant(found: Comparison) -> bool:
+    return found.ln_odds > (DETECTION if found.ln_odds_dnu > DNU_FOUND else DETECTION_OF_A_HUMP)
 
 
 def is_in_reach(numax: float, spectrum: Spectrum, *, margin: float = 1.0) -> bool:

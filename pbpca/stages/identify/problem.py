@@ -255,6 +255,7 @@ def _problem(grid: Grid, bins: Bins, prior: Prior, given: Given) -> Problem:
     return Problem(
         grid=grid,
         **_data(bins),
+        fixed=np.empty(0, np.float32),
         latent=latent,
         given=given,
         at_knots=np.empty(grid.nu.shape[1], np.float32),

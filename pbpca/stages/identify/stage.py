@@ -18,8 +18,9 @@ from pbpca.quality.flags import DNU_FOUND
 from pbpca.records import Spectrum, Target
 from pbpca.results import Fit
 from pbpca.stages.identify import checks, posterior
-from pbpca.stages.identify.comparison import Comparison, model_at, refit
-from pbpca.stages.identify.locate import DETECTION, Located, is_oscillator, locate
+from pbpca.stages.identify.comparison import Comparison, model_at
+from pbpca.stages.identify.locate import DETECTION, Located, is_oscillator, is_significant, locate
+from pbpca.stages.identify.measured import refit, without_mixed_modes
 from pbpca.stages.identify.posterior import Samples
 from pbpca.stages.identify.problem import Setup, Star
 from pbpca.stages.identify.published import fit_as_published
@@ -51,7 +52,7 @@ def _conclude(located: Located, lines: Lines, spikes: Spikes, rng: np.random.Gen
     odds = {"ln_odds": found.ln_odds, "ln_odds_pattern": found.ln_odds_pattern}
     if not is_oscillator(found, lines):
         reason = f"ln odds {found.ln_odds:.1f} against the background alone"
-        if found.ln_odds > DETECTION:
+        if is_significant(found):
             reason = f"the power near {found.numax:.4g} uHz is not like that of a star with that numax"
         return _no_detection(_about_peak(found.setup, found.background, rng), lines, odds, reason)
     if found.ln_odds_dnu > DNU_FOUND:
@@ -136,7 +137,7 @@ def _comb_fit(samples: Samples, run: NestedRun, lines: Lines, rng: np.random.Gen
 
 def _with_comb(located: Located, lines: Lines, spikes: Spikes, rng: np.random.Generator) -> Fit[Identification]:
     found, setup = located.best, located.best.setup
-    final = refit(setup, setup.fine, found.combs[0], tolerance=0.02)
+    final = refit(setup, setup.fine, without_mixed_modes(setup, found.combs[0]), tolerance=0.02)
     samples, run = _sample(setup, final, rng)
     fit = _comb_fit(samples, run, lines, rng)
     if not (fit.record and len(fit.record.radial) >= FEWEST_ORDERS):

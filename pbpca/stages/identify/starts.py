@@ -57,6 +57,12 @@ class Fold:
         row, column = divmod(int(np.argmax(self.scores)), PHASES)
         return self._start(row, round(column + shift * PHASES) % PHASES)
 
+    def nearest(self, log_dnu: float, epsilon: float) -> Start:
+        """This comb, with its orders numbered as the prior would have them."""
+        row = int(np.argmin(abs(self.log_dnus - log_dnu)))
+        usual = self.epsilons[row].mean()
+        return Start(log_dnu=log_dnu, epsilon=usual + (epsilon - usual + 0.5) % 1 - 0.5, score=np.nan)
+
     def _start(self, row: int, column: int) -> Start:
         return Start(log_dnu=self.log_dnus[row], epsilon=self.epsilons[row, column], score=self.scores[row, column])
 

@@ -1,0 +1,131 @@
+"""The fit of a comb in which each order has its own frequencies, widths and powers, within what real stars show."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pbpca.binning import Bins, folded
+from pbpca.kernels.comb import NU, POWER, WIDTH
+from pbpca.kernels.likelihood import Problem, evaluate
+from pbpca.parameters import BACKGROUND, INDEX
+from pbpca.peaks import Peaks, find_peaks
+from pbpca.physics.profile import lorentzian
+from pbpca.prior.build import by_name, departure_sigmas
+from pbpca.records import Array
+from pbpca.stages.identify.problem import EVEN_RANGE, Binned, Setup, changed
+from pbpca.stages.identify.solution import Solution, solve
+from pbpca.stages.identify.starts import Scanner
+
+MOST_ORDERS = 45
+TOLERANCE = 0.15  # in ln Z
+
+# A mixed mode may lie anywhere. What it costs is the ln of its prior's volume over its posterior's: about 4 for the
+# frequency, 2 for the power and 1 for the width.
+MIXED_MODE_COST = 7.0
+WIDEST_MIXED_MODE = 2.0  # in the radial modes' width
+CLAIMED = np.array([0.025, 0.08, 0.03])  # in dnu: how far from its place l=0, 1 and 2 take a peak for their own
+LEAST_UNRESOLVED = 0.1  # of the l=1 power
+WIDTH_SIGMA, POWER_SIGMA = 0.5, 0.25  # in ln: how far one peak's width, and the power of all, can exceed their limits
+
+
+def covering(setup: Setup, binned: Binned, theta: Array) -> Problem:
+    """The problem with the orders that reach its even bins, directly or by reflection; or as many as the user set."""
+    p, grid = by_name(theta), binned.problem.grid
+    if count := setup.star.settings.orders:
+        first = int(p["numax"] / p["dnu"] - p["epsilon"] - count / 2 + 1)
+    else:
+        low, high = grid.start, grid.start + grid.step * grid.even_bins
+        high = max(high, min(2 * grid.nyquist - low, float(p["numax"] + EVEN_RANGE * p["env_width"])))
+        first = int(low / p["dnu"] - p["epsilon"])
+        count = int(np.clip(high / p["dnu"] - p["epsilon"] + 2 - first, 3, MOST_ORDERS))
+    return changed(binned.problem, first_order=max(first, 1), orders=count)
+
+
+def _with_departures(setup: Setup, binned: Binned, scanner: Scanner, rough: Solution) -> tuple[Problem, Array]:
+    problem, p = covering(setup, binned, rough.theta), rough.values
+    grid = problem.grid
+    x = scanner.rotation(problem, rough.peak.x) if grid.has_multiplets else rough.peak.x
+    z = (rough.radial(grid.first_order + np.arange(grid.orders)) - p["numax"]) / p["env_width"]
+    return changed(problem, scatter=departure_sigmas(np.log10(p["numax"]), z)), x
+
+
+def _sharpened(setup: Setup, problem: Problem, x: Array, rough: Solution) -> Solution:
+    """Narrow lines are drawn to their peaks by a step or two at half of the rough fit's blur."""
+    blurred = changed(problem, blur=rough.problem.grid.blur / 2)
+    if blurred.grid.blur > np.hypot(rough.values["mode_width"], problem.grid.resolution):
+        x = solve(setup.prior, blurred, x, iterations=2).peak.x
+    return solve(setup.prior, problem, x, tolerance=TOLERANCE)
+
+
+def measure(setup: Setup, binned: Binned, scanner: Scanner, rough: Solution) -> Solution:
+    """With one broad ridge for all of an order's l=1 modes."""
+    return _sharpened(setup, *_with_departures(setup, binned, scanner, rough), rough)
+
+
+def refit(setup: Setup, binned: Binned, comb: Solution, *, tolerance: float = TOLERANCE) -> Solution:
+    """The same comb, on bins with other weights."""
+    data = binned.problem
+    problem = comb.problem._replace(power=data.power, weight=data.weight, constant=data.constant)
+    return solve(setup.prior, problem, comb.peak.x, tolerance=tolerance)
+
+
+def without_mixed_modes(setup: Setup, comb: Solution) -> Solution:
+    """A start for the same comb with all of its l=1 power in the broad ridge."""
+    latent = comb.problem.latent._replace(mean=setup.prior.mean)
+    return replace(comb, problem=comb.problem._replace(latent=latent, fixed=setup.fine.problem.fixed))
+
+
+def loose_peaks(setup: Setup, fit: Solution) -> Peaks:
+    """The spectrum's peaks over the background of `fit`, found with no comb in mind."""
+    evaluate(fit.peak.x[: setup.prior.size], problem := changed(setup.fine.problem, hypothesis=BACKGROUND))
+    return _peaks_over(setup, problem.model.astype(float), fit.values["mode_width"])
+
+
+def _peaks_over(setup: Setup, model: Array, mode_width: float) -> Peaks:
+    """With their powers in the spectrum's unit."""
+    bins, grid = setup.fine.bins, setup.fine.problem.grid
+    nu, power, weight, model = (values[: grid.even_bins] for values in (bins.nu, bins.power, bins.weight, model))
+    resolution = max(grid.resolution, grid.step)
+    widest = WIDEST_MIXED_MODE * max(setup.typical["mode_width"], mode_width, resolution)
+    none = Peaks(**dict.fromkeys(Peaks.__annotations__, np.empty(0)))
+    peaks, _ = find_peaks(Bins(nu=nu, power=power / model, weight=weight), resolution, widest, none, (1, 1))
+    peaks = peaks[peaks.gain > MIXED_MODE_COST]
+    return replace(peaks, power=peaks.power * np.interp(peaks.nu, nu, model))
+
+
+def measure_beside_mixed_modes(setup: Setup, scanner: Scanner, rough: Solution, loose: Peaks) -> Solution:
+    """Each peak that the comb leaves is a mixed mode. So no comb gains more than its cost by lying on one."""
+    problem, x = _with_departures(setup, setup.fine, scanner, rough)
+    evaluate(rough.peak.x, rough.problem)
+    ridges, p, grid = rough.problem.ridges, rough.values, problem.grid
+    places = folded(ridges[:, :3, NU], grid.nyquist or np.inf)
+    claims = (abs(loose.nu - places[..., None]) < CLAIMED[:, None] * p["dnu"] + p["mode_width"] / 2) * loose.power
+    is_mixed = ~claims[:, ::2].any(axis=(0, 1))
+    is_mixed[claims[:, 1].argmax(axis=1)[claims[:, 1].any(axis=1)]] = False
+    mixed = [loose[is_mixed]]
+    unresolved = max(1 - mixed[0].power.sum() / ridges[:, 1, POWER].sum(), LEAST_UNRESOLVED)
+    mean = setup.prior.mean + np.log10(unresolved) * (np.arange(setup.prior.mean.size) == INDEX.dipole_power)
+    nu = setup.fine.bins.nu[: grid.even_bins]
+
+    def beside() -> Problem:
+        fixed = sum(lorentzian(nu[:, None], peaks.nu, peaks.width, peaks.power).sum(axis=1) for peaks in mixed)
+        return problem._replace(latent=problem.latent._replace(mean=mean), fixed=np.asarray(fixed, np.float32))
+
+    fit = _sharpened(setup, beside(), x, rough)
+    if len(left := _peaks_over(setup, fit.model, p["mode_width"])):
+        mixed.append(left)
+        fit = solve(setup.prior, beside(), fit.peak.x, tolerance=TOLERANCE)
+    ln_prior = _ln_prior_of_mixed_modes(setup, fit, *np.hstack([[each.nu, each.width, each.power] for each in mixed]))
+    return replace(fit, peak=replace(fit.peak, ln_l=fit.peak.ln_l + ln_prior, ln_z=fit.ln_z + ln_prior))
+
+
+def _ln_prior_of_mixed_modes(setup: Setup, fit: Solution, nu: Array, width: Array, power: Array) -> float:
+    """The core's inertia makes a mixed mode narrower than a radial one, and an order's mixed modes share its l=1 power."""
+    ridges, visibility = fit.problem.ridges, setup.star.observable.visibilities[0]
+    radial = ridges[:, 0]
+    true_nu = 2 * fit.problem.grid.nyquist - nu if 0 < fit.problem.grid.nyquist < fit.values["numax"] else nu
+    too_wide = np.log(width / np.interp(true_nu, radial[:, NU], radial[:, WIDTH])) / WIDTH_SIGMA
+    too_strong = (
+        np.log((ridges[:, 1, POWER].sum() + power.sum()) / radial[:, POWER].sum() / visibility + 1e-30) / POWER_SIGMA
+    )
+    return float(-MIXED_MODE_COST * nu.size - 0.5 * np.sum(np.maximum(np.append(too_wide, too_strong), 0) ** 2))
