@@ -14,7 +14,10 @@ from pbpca.kernels.jit import helper, kernel
 from pbpca.kernels.render import (
     COMMON_SPLITTING,
     COS_INCLINATION,
+    LN_AMPLITUDE,
+    LN_WIDTH,
     MODEL,
+    NU,
     ROTATION,
     SIZE,
     SPLITTING,
@@ -26,11 +29,14 @@ from pbpca.kernels.render import (
 from pbpca.records import Array
 
 ACCEPTANCE = 0.3  # the best for steps that are never short (Yang & Rodriguez 2013)
-SWAP_RATE, OVERRELAXATION = 0.7, 0.9
+OVERRELAXATION = 0.7
 REDRAW_EVERY = 16  # sweeps
 TILT = 2  # a further step of the rotation: in cos i, at a fixed splitting x sin i
 LN_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 EXCLUSION = np.dtype([("surer", "i8"), ("lesser", "i8"), ("cost", "f8")])
+# A move of several terms at once: those of `canvas.groups[begin:end]`, `rate` times in a sweep.
+MOVE = np.dtype([("kind", "i8"), ("begin", "i8"), ("end", "i8"), ("rate", "f8"), ("step", "f8")])
+SLIDE, SWAP, SPLIT = range(3)
 
 
 class Chain(NamedTuple):
@@ -39,7 +45,10 @@ class Chain(NamedTuple):
     loadings: Array  # shared terms x terms
     loaded: Array  # by shared term: the parameter that it moves; sorted
     shared: Array  # z
-    swaps: int  # from here on, `canvas.groups` holds the pairs that may change places
+    moves: Array  # a record array of MOVE, with the slides first
+    value_shifts: Array  # slides x terms x SIZE: each one's direction
+    centre_shifts: Array
+    shared_shifts: Array  # slides x shared terms
 
 
 @helper
@@ -93,9 +102,15 @@ def exclusion_change(terms: Array, exclusions: Array) -> float:
 
 
 @helper
+def stride(uniform: float) -> float:
+    """Up or down by 0.5 to 1.5."""
+    return 2 * uniform - 0.5 if uniform >= 0.5 else 2 * uniform - 1.5
+
+
+@helper
 def propose_step(term: Term, k: int, step: float, uniform: float) -> float:
-    """Move one parameter up or down by 0.5 to 1.5 steps. Like each proposal, it returns the ratio but for ln L."""
-    term.trial[k] += step * (2 * uniform - 0.5 if uniform >= 0.5 else 2 * uniform - 1.5)
+    """Move one parameter. Like each proposal, it returns the ln of the acceptance ratio but for the likelihood."""
+    term.trial[k] += step * stride(uniform)
     return log_prior(term, term.trial, SIZE) - log_prior(term, term.value, SIZE)
 
 
@@ -142,6 +157,62 @@ def hand_over(giver: Term, taker: Term, rng: np.random.Generator) -> float:
         taker.trial[SPLITTING] = taker.centre[SPLITTING] + rng.standard_normal() / np.sqrt(taker.precision[SPLITTING])
     gained = taker.ln_odds + log_prior(taker, taker.trial, SPLITTING)
     return gained - giver.ln_odds - log_prior(giver, giver.value, SPLITTING)
+
+
+@helper
+def moments(x: Array, origin: float) -> tuple[float, float, float]:
+    """A line's power, and its first two moments in frequency, with its half width standing for a sigma."""
+    power, offset = np.exp(2 * x[LN_AMPLITUDE]), x[NU] - origin
+    return power, power * offset, power * (offset**2 + np.exp(2 * x[LN_WIDTH]) / 4)
+
+
+@helper
+def propose_split(giver: Term, taker: Term, rng: np.random.Generator) -> float:
+    """One of two blended modes jumps, and the other changes so as to keep the moments of their sum.
+
+    A birth then splits a line, and a death merges two (Richardson & Green 1997).
+    """
+    if not giver.present:
+        return -np.inf
+    ln_ratio, origin = propose_jump(taker, rng), giver.value[NU]
+    own, old, new = moments(giver.value, origin), moments(taker.value, origin), moments(taker.trial, origin)
+    power = own[0] + old[0] * taker.present - new[0] * taker.trial_present
+    offset = (old[1] * taker.present - new[1] * taker.trial_present) / power
+    variance = (own[2] + old[2] * taker.present - new[2] * taker.trial_present) / power - offset**2
+    if not (power > 0 and variance > 0):
+        return -np.inf
+    giver.trial[NU] += offset
+    giver.trial[LN_WIDTH], giver.trial[LN_AMPLITUDE] = np.log(4 * variance) / 2, np.log(power) / 2
+    ln_jacobian = 3 * np.log(own[0] / power) + 2 * (giver.value[LN_WIDTH] - giver.trial[LN_WIDTH])
+    return ln_ratio + ln_jacobian + log_prior(giver, giver.trial, SIZE) - log_prior(giver, giver.value, SIZE)
+
+
+@helper
+def propose_slide(chain: Chain, slide: int, size: float) -> float:
+    """A step of several modes, and of z with them, along one fixed direction."""
+    terms, ln_ratio = chain.canvas.terms, 0.0
+    for j in range(len(chain.shared)):
+        shift = size * chain.shared_shifts[slide, j]
+        ln_ratio -= shift * (chain.shared[j] + shift / 2)
+    for i in range(len(terms)):
+        term = terms[i]
+        for k in range(SIZE * term.present):
+            term.trial[k] += size * chain.value_shifts[slide, i, k]
+            shift = size * (chain.value_shifts[slide, i, k] - chain.centre_shifts[slide, i, k])
+            ln_ratio -= term.precision[k] * shift * (term.value[k] - term.centre[k] + shift / 2)
+            if not term.low[k] <= term.trial[k] <= term.high[k]:
+                ln_ratio = -np.inf
+    return ln_ratio
+
+
+@helper
+def slide_shared(chain: Chain, slide: int, size: float) -> None:
+    """The rest of an accepted slide."""
+    for j in range(len(chain.shared)):
+        chain.shared[j] += size * chain.shared_shifts[slide, j]
+    for i in range(len(chain.canvas.terms)):
+        for k in range(SIZE):
+            chain.canvas.terms[i].centre[k] += size * chain.centre_shifts[slide, i, k]
 
 
 @helper
@@ -209,19 +280,30 @@ def update_terms(chain: Chain, sweep: int, tuning: float, rng: np.random.Generat
 
 
 @helper
-def swap_pairs(chain: Chain, rng: np.random.Generator) -> None:
-    """Two modes that could explain one peak change places. One at a time, neither could give way to the other."""
+def update_groups(chain: Chain, tuning: float, rng: np.random.Generator) -> None:
     canvas, terms = chain.canvas, chain.canvas.terms
-    for begin in range(chain.swaps, len(canvas.groups), 2):
-        one, other = terms[canvas.groups[begin]], terms[canvas.groups[begin + 1]]
-        # Not at every sweep, or two that are alike would change places in step with it.
-        if (one.present or other.present) and rng.random() < SWAP_RATE:
-            ln_ratio = hand_over(one, other, rng) + hand_over(other, one, rng)
-            if ln_ratio > -np.inf and (one.is_excluded or other.is_excluded):
+    for index in range(len(chain.moves)):
+        move = chain.moves[index]
+        one, other = terms[canvas.groups[move.begin]], terms[canvas.groups[move.end - 1]]
+        # At random, or two modes that are alike would change places in step with the sweeps.
+        for _ in range(int(move.rate + rng.random())):
+            size = move.step * stride(rng.random())
+            if move.kind == SLIDE:
+                ln_ratio = propose_slide(chain, index, size)
+            elif move.kind == SPLIT:
+                ln_ratio = propose_split(one, other, rng)
+            elif one.present or other.present:
+                ln_ratio = hand_over(one, other, rng) + hand_over(other, one, rng)
+            else:
+                continue
+            if ln_ratio > -np.inf and other.trial_present != other.present and (one.is_excluded or other.is_excluded):
                 ln_ratio += exclusion_change(terms, chain.exclusions)
-            # Delayed acceptance: the prior's ratio is tested first, and ln L only if that passes.
-            is_plausible = ln_ratio > -rng.standard_exponential()
-            settle(canvas, begin, begin + 2, -rng.standard_exponential() if is_plausible else np.inf)
+            if move.kind == SWAP:  # delayed acceptance: most fail the prior's test, and need not be drawn
+                ln_ratio = 0.0 if ln_ratio > -rng.standard_exponential() else -np.inf
+            is_moved = settle(canvas, move.begin, move.end, -rng.standard_exponential() - ln_ratio)
+            move.step *= 1 + tuning * (is_moved - ACCEPTANCE)
+            if is_moved and move.kind == SLIDE:
+                slide_shared(chain, index, size)
 
 
 @kernel
@@ -246,7 +328,7 @@ def run_chain(
             redraw(chain.canvas)
         update_shared(chain, work, rng)
         update_terms(chain, sweep, tuning, rng)
-        swap_pairs(chain, rng)
+        update_groups(chain, tuning, rng)
         if (sweep + 1) % thinning == 0:
             for index in range(len(terms)):
                 term = terms[index]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pbpca.kernels.jit import helper
+from pbpca.kernels.jit import helper, kernel
 from pbpca.kernels.profiles import EVEN, LN_STRENGTH_STEP, LN_WIDTH_STEP, NARROWEST, ODD, PHASES, STRENGTHS
 from pbpca.kernels.rotation import multiplet_share
 from pbpca.kernels.vector import f32, log32
@@ -19,6 +19,7 @@ ROTATION, ASYMMETRY = -2, -1  # terms
 COMMON_SPLITTING, COS_INCLINATION = range(2)  # of the rotation
 SIZE = 4
 POWER, WEIGHT, BACKGROUND, MODEL, TRIAL = range(5)  # the rows of `Canvas.bins`
+TYPICAL_ASYMMETRY = 0.67  # in sigma
 BLOCK = 16  # a term's bins start and end on multiples of this, so that its loops are whole vectors
 
 u = np.uintp  # an index that cannot be negative lets a loop vectorise
@@ -119,8 +120,8 @@ def draw(canvas: Canvas, index: int) -> None:
     splitting = term.trial[SPLITTING] + term.splitting_share * rotation.trial[COMMON_SPLITTING]
     strength = (2 * term.trial[LN_AMPLITUDE] - term.ln_noise) / LN_STRENGTH_STEP + 1
     extent = canvas.extent[EVEN, row + 1, int(min(max(strength, 0.0), STRENGTHS - 1.0))]
-    if asymmetry != 0:
-        strength += np.log(abs(asymmetry)) / LN_STRENGTH_STEP
+    if term.asymmetry_sigma > 0:  # by its prior: a reach that followed its value would roughen the likelihood
+        strength += np.log(term.asymmetry_sigma * TYPICAL_ASYMMETRY) / LN_STRENGTH_STEP
         extent = max(extent, canvas.extent[ODD, row, int(min(max(strength, 0.0), STRENGTHS - 1.0))])
     half = min(extent + term.degree * abs(splitting) / canvas.step, room / 2 - BLOCK)
     first, end = claim_bins(term, middle - half, middle + half, count, room)
@@ -200,7 +201,7 @@ def settle(canvas: Canvas, begin: int, end: int, threshold: float) -> bool:
     return is_accepted
 
 
-@helper
+@kernel
 def redraw(canvas: Canvas) -> None:
     """Every term afresh, which also clears the rounding that the running model gathers."""
     bins = canvas.bins

@@ -3,14 +3,13 @@
 import numpy as np
 
 from pbpca.kernels import render as r
-from pbpca.kernels.chain import EXCLUSION, TILT, Chain
+from pbpca.kernels.chain import EXCLUSION, MOVE, TILT, Chain
 from pbpca.kernels.render import Terms
 from pbpca.modes import LOGARITHMIC, PARAMETERS, ModeList
 from pbpca.prior.p_modes import BACKGROUND_SIGMA, FLATTENED_BACKGROUND_SIGMA, ON_TOP
 from pbpca.records import Array
 from pbpca.stages.peakbag.region import WIDEST_LINE, Region
 
-SWAP_SIGMAS = 3.0  # two modes may change places if their priors in frequency come this near
 FIRST_STEP, FIRST_ROTATION = 0.3, (0.15, 0.5)  # the latter in units of the largest splitting, and in cos i
 
 
@@ -39,7 +38,7 @@ def lay_out(region: Region, modes: ModeList) -> Chain:
     room = max(region.profiles.table.shape[-1], 2 * (nodes[1] - nodes[0]) / region.step)
     canvas = r.Canvas(
         terms=terms,
-        groups=np.r_[alone, multiplets, asymmetric, rival_pairs(modes).ravel()],
+        groups=np.r_[alone, multiplets, asymmetric],
         bins=padded,
         parts=np.empty((2 * len(terms), (int(room) // r.BLOCK + 4) * r.BLOCK), np.float32),
         table=region.profiles.table,
@@ -52,7 +51,18 @@ def lay_out(region: Region, modes: ModeList) -> Chain:
         np.where(terms.precision[:count, [k]] > 0, modes.loadings(name), 0) for k, name in enumerate(PARAMETERS)
     ]
     loaded = np.repeat(np.arange(r.SIZE), [part.shape[1] for part in loadings])
-    return Chain(canvas, exclusions, np.hstack(loadings).T.copy(), loaded, np.zeros(loaded.size), int(ends[-1]))
+    no_shifts = np.zeros((0, len(terms), r.SIZE))
+    return Chain(
+        canvas=canvas,
+        exclusions=exclusions,
+        loadings=np.hstack(loadings).T.copy(),
+        loaded=loaded,
+        shared=np.zeros(loaded.size),
+        moves=np.zeros(0, MOVE).view(np.recarray),
+        value_shifts=no_shifts,
+        centre_shifts=no_shifts,
+        shared_shifts=np.zeros((0, loaded.size)),
+    )
 
 
 def _set_modes(terms: Terms, region: Region, modes: ModeList) -> None:
@@ -106,16 +116,6 @@ def _set_star(terms: Terms, region: Region, modes: ModeList) -> None:
     rotation.value[:TILT] = np.minimum(seen, rotation.high[:TILT])
     rotation.step[:] = FIRST_STEP / 2
     asymmetry.is_free[0], asymmetry.precision[0], asymmetry.step[0] = modes.asymmetry_sigma.any(), 1, FIRST_STEP
-
-
-def rival_pairs(modes: ModeList) -> Array:
-    """The pairs of modes that could explain the same peak."""
-    is_flat = np.isinf(modes.nu_sigma)
-    reach = SWAP_SIGMAS * np.hypot(modes.nu_sigma, modes.loadings("nu").any(axis=1) * modes.width / 2)
-    low = np.maximum(modes.nu_min, np.where(is_flat, -np.inf, modes.nu_start - reach))
-    high = np.minimum(modes.nu_max, np.where(is_flat, np.inf, modes.nu_start + reach))
-    is_free = (modes.nu_sigma > 0) & (modes.width_sigma > 0) & (modes.amplitude_sigma > 0)
-    return np.argwhere(np.triu((low[:, None] < high) & (high[:, None] > low) & is_free[:, None] & is_free, 1))
 
 
 def _exclusions(modes: ModeList, region: Region) -> np.recarray:

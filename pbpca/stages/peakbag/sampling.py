@@ -6,20 +6,23 @@ from typing import Self
 
 import numpy as np
 
-from pbpca.inference.convergence import effective_size
+from pbpca.inference.convergence import effective_size, split_rhat
 from pbpca.kernels import render as r
 from pbpca.kernels.chain import Chain, run_chain
 from pbpca.kernels.render import Terms
 from pbpca.modes import ModeList, ModeSamples
 from pbpca.records import DETECTED, Array
+from pbpca.stages.peakbag.joint_moves import Typical, hasten, with_joint_moves
 
 log = logging.getLogger(__name__)
 
 BURN_IN = ((30, 0.6), (50, 0.25), (60, 0.08))  # sweeps, and how fast the steps adapt
 ENCOURAGEMENT = 2.0  # added to the ln odds at first, so that faint modes show where they are
-FEWEST_TO_LEARN, SPREAD_PER_QUARTILE_RANGE = 6, 0.9  # the latter is 1.2 sigma for a normal
+FEWEST_TO_LEARN, SPREAD_PER_QUARTILE_RANGE = 6, 0.78  # the latter is 1.05 sigma for a normal
 DOUBTFUL = (0.55, 0.995)  # between these p_detect, the chain's noise could move a mode across DETECTED
-ENOUGH_SAMPLES, LONGEST_RUN, MOST_WALKS = 60, 3, 4.0  # effective samples; times the sweeps asked for
+# A median from 80 effective samples is within 0.3 sigma of the exact one, and an error within 25%, 19 times in 20.
+ENOUGH_SAMPLES, SHARE_SHORT, MIXED_RHAT = 80, 0.12, 1.12
+LONGEST_RUN, HASTE = 4, 2.0  # times the sweeps asked for; and the factor on a slow term's moves in each further run
 MOST_KEPT = 2000  # a longer run is thinned, unless more samples are to be stored
 
 
@@ -43,7 +46,8 @@ SURE = Effort(walks=0.2, jumps=0.4, mirrors=1, death=0.1, trust=0.9)
 IN_DOUBT = Effort(walks=0.3, jumps=3, mirrors=1)
 FAINT = Effort(walks=0.1, jumps=1, mirrors=1)
 UNLISTED = Effort(walks=0.2, jumps=0.4, mirrors=0.5)
-BACKGROUND = Effort(walks=0.4, jumps=0)
+BACKGROUND = Effort(walks=0.7, jumps=0, mirrors=1)
+LEANING = Effort(walks=0.3, jumps=0, mirrors=0.5)
 ROTATING = Effort(walks=0.6, jumps=0.4, death=0, trust=0.5)
 
 
@@ -57,8 +61,12 @@ class Trace:
     def __add__(self, later: Self) -> Self:
         share = len(later.values) / (len(self.values) + len(later.values))
         mean_model = (1 - share) * self.mean_model + share * later.mean_model
-        joined = (np.r_[getattr(self, name), getattr(later, name)] for name in ("values", "centres", "present"))
-        return type(self)(*joined, mean_model=mean_model)
+        values, centres = np.concatenate([self.values, later.values]), np.concatenate([self.centres, later.centres])
+        return type(self)(values, centres, np.concatenate([self.present, later.present]), mean_model)
+
+    def typical(self) -> Typical:
+        used = (self.present | ~self.present.any(axis=0))[..., None]
+        return Typical(values=self.values.mean(axis=0, where=used), p_present=self.present.mean(axis=0))
 
     def since(self, sweep: int) -> Self:
         return type(self)(self.values[sweep:], self.centres[sweep:], self.present[sweep:], self.mean_model)
@@ -72,41 +80,43 @@ def advance(chain: Chain, kept: int, rng: np.random.Generator, *, thinning: int 
     return Trace(values, centres, present, mean_model)
 
 
-def burn_in(chain: Chain, modes: ModeList, rng: np.random.Generator) -> None:
+def burn_in(chain: Chain, modes: ModeList, rng: np.random.Generator) -> Chain:
+    """The chain in equilibrium, with its moves tuned."""
     terms, count = chain.canvas.terms.view(np.recarray), len(modes)
     SEARCHING.give(terms, slice(count))
     SETTLING.give(terms, np.flatnonzero(modes.present_start))
     Effort(walks=1, jumps=2 * terms.is_free[r.ROTATION].any(), death=0).give(terms, slice(r.ROTATION, r.ASYMMETRY))
     terms.ln_odds[:count] += ENCOURAGEMENT
-    recent = None
-    for sweeps, tuning in BURN_IN:
-        _align_shared_terms(chain, terms.present if recent is None else recent.present.mean(axis=0))
+    recent, typical = None, Typical(values=terms.value.copy(), p_present=terms.present.astype(float))
+    for stage, (sweeps, tuning) in enumerate(BURN_IN, start=1):
+        _align_shared_terms(chain, typical.p_present)
+        chain = with_joint_moves(chain, modes, typical, slides=stage == len(BURN_IN))
         trace = advance(chain, sweeps, rng, tuning=tuning)
         later = trace.since(sweeps // 2)
         _learn(terms, later if recent is None else recent + trace)
-        if recent is not None:
+        if stage == len(BURN_IN) - 1:
             _share_effort(terms, modes, trace.present[:, :count].mean(axis=0))
-        terms.ln_odds[:count], recent = modes.ln_odds, later
+        terms.ln_odds[:count], recent, typical = modes.ln_odds, later, later.typical()
+    return chain
 
 
 def sample(chain: Chain, modes: ModeList, sweeps: int, fewest: int, rng: np.random.Generator) -> Trace:
     """At least `sweeps` sweeps, of which at least `fewest` are kept. Slow parameters get more moves and sweeps."""
     terms, kept = chain.canvas.terms.view(np.recarray), max(min(sweeps, MOST_KEPT), fewest)
     thinning = -(-sweeps // kept)
-    is_reported = np.r_[np.isfinite(modes.listed_from), np.zeros(len(terms) - len(modes), bool)]
-    is_reported[r.ROTATION :] = True
+    is_reported = np.r_[np.isfinite(modes.listed_from), ~terms.is_node[len(modes) :]]
     trace = advance(chain, kept, rng, thinning=thinning)
     for _ in range(LONGEST_RUN - 1):
         is_judged = (terms.is_free > 0) & (is_reported & (trace.present.mean(axis=0) >= DETECTED))[:, None]
-        size = np.full(is_judged.shape, np.inf)
-        size[is_judged] = effective_size(while_present(trace.values, trace.present)[:, is_judged])
-        is_slow = size.min(axis=1) < ENOUGH_SAMPLES
-        # A few of so many estimates fall short by chance, and a mode's width matters less than its frequency.
-        if np.mean(size[is_judged] < ENOUGH_SAMPLES) < 0.1 and size.min() > ENOUGH_SAMPLES / 4:
+        term, k = np.nonzero(is_judged)
+        series = while_present(trace.values[:, term, k], trace.present[:, term])
+        size, rhat = effective_size(series), split_rhat(series)
+        if np.sum(size < ENOUGH_SAMPLES) <= SHARE_SHORT * size.size and rhat.max(initial=1) < MIXED_RHAT:
             break
-        log.info("%d parameters have under %d effective samples: running for longer", is_slow.sum(), ENOUGH_SAMPLES)
-        terms.walks[is_slow] = np.minimum(2 * terms.walks[is_slow], MOST_WALKS)
-        _learn(terms, trace)
+        log.info("the largest R-hat is %.2f, and the fewest effective samples %.0f: running on", rhat.max(), size.min())
+        is_slow = np.isin(np.arange(len(terms)), term[(size < ENOUGH_SAMPLES / 2) | (rhat > MIXED_RHAT)])
+        _learn(terms, trace.since(-kept))
+        hasten(chain, is_slow, HASTE)
         trace += advance(chain, kept, rng, thinning=thinning)
     return trace
 
@@ -146,6 +156,7 @@ def _share_effort(terms: Terms, modes: ModeList, p_detect: Array) -> None:
     BACKGROUND.give(terms, terms.is_node)
     if terms.is_free[r.ROTATION].any():
         ROTATING.give(terms, slice(r.ROTATION, r.ASYMMETRY))
+    LEANING.give(terms, slice(r.ASYMMETRY, None))
 
 
 def _align_shared_terms(chain: Chain, p_present: Array) -> None:

@@ -9,7 +9,7 @@ from pbpca.diagnostics import Diagnostics
 from pbpca.identification import Identification
 from pbpca.inference.convergence import effective_size, normal_scores, split_rhat
 from pbpca.inference.summary import summarised
-from pbpca.modes import Interpretation, ModeList, ModeSamples
+from pbpca.modes import PARAMETERS, Interpretation, ModeList, ModeSamples
 from pbpca.records import DETECTED, Array, Spectrum
 from pbpca.results import Fit, Posterior
 from pbpca.stages.peakbag import misfit, sampling, star_values, table
@@ -61,19 +61,18 @@ def peakbag(
         values |= summarised(name, stored[name].astype(float))
 
     is_detected = measured.modes.p_detect >= DETECTED
-    mixing = _mixing(samples, reported)
-    judged = np.r_[np.tile(is_detected, len(table.STORED)), np.ones(len(reported), bool)]
-    rhat, ess = (statistic[: -len(reported) or None].reshape(len(table.STORED), -1).T for statistic in mixing)
+    rhat, ess = _mixing(samples, reported)
+    is_judged = np.r_[is_detected, np.ones(len(reported), bool)]
     diagnostics = Diagnostics(
-        rhat=float(rhat[is_detected & (samples.modes.precedence > 0), 0].max(initial=1)),
+        rhat=float(rhat[is_judged].max(initial=1)),
         misfit=misfit.misfit(region, sampled.mean_model),
         central_p_detect=misfit.central_p_detect(region, measured.modes),
         radial_share=misfit.radial_share(region, measured.modes),
     )
     values |= {
         "n_detected": float(is_detected.sum()),
-        "rhat_max": float(mixing[0][judged].max(initial=1)),
-        "ess_min": float(mixing[1][judged].min(initial=len(samples.present))),
+        "rhat_max": diagnostics.rhat,
+        "ess_min": float(ess[is_judged].min(initial=len(samples.present))),
         "misfit": diagnostics.misfit,
     }
     thinned = slice(None, None, region.bins.nu.size // STORED_MODEL_POINTS + 1)
@@ -81,8 +80,8 @@ def peakbag(
         "percentiles": measured.percentiles,
         "gap_factor": measured.gap_factor,
         "nu_covariance": covariance,
-        "rhat": rhat.max(axis=1, initial=1),
-        "ess": ess.min(axis=1, initial=np.inf),
+        "rhat": rhat[: is_detected.size],
+        "ess": ess[: is_detected.size],
         "model_nu": region.bins.nu[thinned],
         "model_power": (sampled.mean_model * region.unit).astype(np.float32)[thinned],
     }
@@ -103,15 +102,20 @@ def sample_modes(
     """The raw chain."""
     region = cut_region(spectrum, star, modes)
     modes = with_starts(region, modes)
-    chain = lay_out(region, modes)
-    sampling.burn_in(chain, modes, rng)
+    chain = sampling.burn_in(lay_out(region, modes), modes, rng)
     trace = sampling.sample(chain, modes, settings.sweeps, settings.samples, rng)
     return Sampled(region, sampling.mode_samples(chain, modes, trace, rng), trace.mean_model[: region.bins.nu.size])
 
 
 def _mixing(samples: ModeSamples, others: dict[str, Array]) -> tuple[Array, Array]:
-    """R-hat and the effective size over every sweep: of each stored quantity by row, and then of the others."""
-    by_row = [sampling.while_present(getattr(samples, name), samples.present) for name in table.STORED]
-    series = np.column_stack([*by_row, *others.values()])
-    scores, is_held = normal_scores(series), np.ptp(series, axis=0) == 0
-    return np.where(is_held, 1, split_rhat(scores)), np.where(is_held, len(series), effective_size(scores))
+    """The largest R-hat and the least effective size of each row's parameters and presence; then those of `others`."""
+    count, by_row = len(samples.modes), [np.nan_to_num(getattr(samples, name)) for name in PARAMETERS]
+    series = np.column_stack([*(sampling.while_present(each, samples.present) for each in by_row), *others.values()])
+    owner = np.r_[np.tile(np.arange(count), len(by_row)), count + np.arange(len(others))]
+    varies = np.ptp(series, axis=0) > 0
+    scores = normal_scores(series[:, varies])
+    rhat, ess = np.ones(count + len(others)), np.full(count + len(others), float(len(series)))
+    rhat[:count] = np.maximum(split_rhat(samples.present), 1)
+    np.maximum.at(rhat, owner[varies], split_rhat(scores))
+    np.minimum.at(ess, owner[varies], effective_size(scores))
+    return rhat, ess

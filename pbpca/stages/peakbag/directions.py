@@ -1,0 +1,103 @@
+"""The directions in which a chain that moves one mode at a time is slow, from the posterior's normal approximation.
+
+Blended modes, modes that share a term of their prior, and the widths with the splitting can each change far only
+together. The approximation's precision is the Fisher information plus that of the prior.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from pbpca.kernels import render as r
+from pbpca.kernels.chain import Chain
+from pbpca.records import Array
+
+# A parameter is slow if its variance is this many times that which it has with all the others held.
+SLOW, MOST_DIRECTIONS = 2.0, 60
+NEGLECTED = 0.15  # a direction leaves out the terms whose shifts together add this much to chi-squared
+# Derivatives are taken over these distances either way, which are long enough for the cut in a line's wings not to show:
+# in line widths, in ln width, in ln amplitude and in line widths. The star's parameters take a share of their steps.
+DIFFERENCES, SHARE_OF_STEP = (0.15, 0.35, 0.25, 0.15), 0.5
+CHUNK = 512  # bins
+
+
+class Directions(NamedTuple):
+    """Each is one sigma long. The first three fields are the chain's `value_shifts`, `centre_shifts` and `shared_shifts`."""
+
+    values: Array
+    centres: Array
+    shared: Array
+    inflation: Array  # by term: the largest such factor of its parameters
+
+
+def slow_directions(chain: Chain, values: Array, is_present: Array, is_wanted: Array) -> Directions:
+    """At `values`, for each slow parameter of the wanted terms: how the others follow it.
+
+    They are columns of the covariance's pivoted Cholesky factor, and so independent of one another.
+    """
+    terms = chain.canvas.terms.view(np.recarray)
+    term, k = np.nonzero((terms.is_free > 0) & is_present[:, None])
+    loadings = np.zeros((len(terms), r.SIZE, chain.shared.size))
+    loadings[: chain.loadings.shape[1], chain.loaded, np.arange(chain.shared.size)] = chain.loadings.T
+    tied = terms.precision[term, k, None] * loadings[term, k]
+    follow = np.linalg.solve(np.eye(chain.shared.size) + loadings[term, k].T @ tied, tied.T)  # z, given x
+
+    bounded = 12 / (terms.high - terms.low)[term, k] ** 2  # the precision of a flat prior
+    precision = _information(chain.canvas, values, is_present, term, k) + np.diag(terms.precision[term, k] + bounded)
+    held = np.sqrt(precision.diagonal())
+    precision = (precision - tied @ follow) / np.outer(held, held)
+    covariance = linalg.inv(precision + 1e-5 * np.eye(term.size))  # the information is summed in float32
+
+    inflation, columns = covariance.diagonal() * is_wanted[term], np.zeros((0, term.size))
+    while inflation.max(initial=0) > SLOW and len(columns) < MOST_DIRECTIONS:
+        pivot = inflation.argmax()
+        column = (covariance[pivot] - columns[:, pivot] @ columns) / np.sqrt(inflation[pivot])
+        inflation, columns = inflation - column**2, np.vstack([columns, column])
+    for column in columns:
+        by_term = np.bincount(term, column**2)
+        order = by_term.argsort()
+        column[np.isin(term, order[by_term[order].cumsum() < NEGLECTED])] = 0
+    shifts = columns / np.sqrt(np.sum(columns @ precision * columns, axis=1))[:, None] / held
+
+    value_shifts, shared = np.zeros((len(shifts), len(terms), r.SIZE)), shifts @ follow.T
+    value_shifts[:, term, k] = shifts
+    centres = shared @ loadings.reshape(len(terms) * r.SIZE, chain.shared.size).T
+    by_parameter = np.ones((len(terms), r.SIZE))
+    by_parameter[term, k] = covariance.diagonal()
+    return Directions(value_shifts, centres.reshape(value_shifts.shape), shared, by_parameter.max(axis=1))
+
+
+def _information(canvas: r.Canvas, values: Array, is_present: Array, term: Array, k: Array) -> Array:
+    """sum w (d ln M / dx) (d ln M / dx)' over the bins, for the parameters x that `term` and `k` name."""
+    terms = canvas.terms.copy().view(np.recarray)
+    terms.trial_present = is_present
+    canvas = canvas._replace(terms=terms, bins=canvas.bins.copy(), parts=np.empty_like(canvas.parts))
+    is_own, width = term < len(terms) + r.ROTATION, np.hypot(np.exp(values[term, r.LN_WIDTH]), canvas.step)
+    step = np.take(DIFFERENCES, k) * np.where((k == r.NU) | (k == r.SPLITTING), width, 1)
+    step = np.where(is_own, step, SHARE_OF_STEP * terms.step[term, k])
+    slopes = np.zeros((term.size, canvas.bins.shape[1]), np.float32)
+    first, end = np.where(is_own, slopes.shape[1], 0), np.where(is_own, 0, slopes.shape[1])
+    # Each mode is drawn apart, so one drawing serves a parameter of them all. The star's parameters change every mode.
+    batches = [np.flatnonzero(is_own & (k == each)) for each in np.unique(k[is_own])]
+    for rows in [*batches, *np.flatnonzero(~is_own)[:, None]]:
+        for sign in (1, -1):
+            terms.trial = values
+            terms.trial[term[rows], k[rows]] += sign * step[rows]
+            r.redraw(canvas)
+            if not is_own[rows[0]]:
+                slopes[rows] += sign * canvas.bins[r.MODEL]
+                continue
+            slot = terms.slot[term[rows]]
+            low, high = terms.first[term[rows], slot], terms.end[term[rows], slot]
+            first[rows], end[rows] = np.minimum(first[rows], low), np.maximum(end[rows], high)
+            for row, part, a, b in np.c_[rows, 2 * term[rows] + slot, low, np.maximum(low, high)].tolist():
+                slopes[row, a:b] += sign * canvas.parts[part, : b - a]
+    terms.trial = values
+    r.redraw(canvas)
+    scale, information = np.sqrt(canvas.bins[r.WEIGHT]) / np.maximum(canvas.bins[r.MODEL], 1e-6), np.zeros((k.size,) * 2)
+    for start in range(0, scale.size, CHUNK):
+        rows = np.flatnonzero((first < start + CHUNK) & (end > start))
+        near = slopes[rows, start : start + CHUNK] * scale[start : start + CHUNK]
+        information[np.ix_(rows, rows)] += near @ near.T
+    return information / np.outer(2 * step, 2 * step)

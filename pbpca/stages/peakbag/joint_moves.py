@@ -1,0 +1,81 @@
+"""Chooses the moves that change several terms at once. They alter how fast the chain mixes, and never its target."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pbpca.kernels import render as r
+from pbpca.kernels.chain import MOVE, SLIDE, SPLIT, SWAP, Chain
+from pbpca.modes import ModeList
+from pbpca.records import Array
+from pbpca.stages.peakbag.directions import slow_directions
+
+SWAP_SIGMAS = 3.0  # two modes may change places if their priors in frequency come this near
+BLENDED = 0.8  # two lines are a blend if they are closer than this times the sum of their widths
+RARE, SOMETIMES, OFTEN = 0.02, 0.15, 0.4  # shares of the sweeps that have a mode
+SWAP_RATE, SPLIT_RATE, SLIDE_RATE = 0.7, 1.0, 0.6  # in a sweep
+SLIDE_STEP = 2.0  # in sigma, before tuning
+# A mode that leans on others is ill served by proposals about its own posterior, and takes more plain steps.
+STEPS_PER_INFLATION, MOST_STEPS = 0.5, 0.7
+
+
+class Typical(NamedTuple):
+    """Where the chain has been."""
+
+    values: Array  # terms x parameters
+    p_present: Array
+
+
+def with_joint_moves(chain: Chain, modes: ModeList, typical: Typical, *, slides: bool) -> Chain:
+    terms, count = chain.canvas.terms, len(modes)
+    is_free = terms["is_free"][:count, : r.SPLITTING].all(axis=1)
+    are_free = is_free[:, None] & is_free
+    planned = [(SWAP, pair, SWAP_RATE) for pair in np.argwhere(_rivals(modes) & are_free)]
+    planned += [(SPLIT, pair, SPLIT_RATE) for pair in np.argwhere(_blends(typical, count) & are_free)]
+    if slides:
+        is_wanted = typical.p_present > OFTEN
+        is_wanted[:count] &= np.isfinite(modes.listed_from)
+        found = slow_directions(chain, typical.values, typical.p_present > SOMETIMES, is_wanted)
+        steps = np.minimum(STEPS_PER_INFLATION * (found.inflation - 1), MOST_STEPS)
+        terms["walks"] = np.maximum(terms["walks"], steps * is_wanted)
+        chain = chain._replace(value_shifts=found.values, centre_shifts=found.centres, shared_shifts=found.shared)
+        planned = [(SLIDE, _redrawn(chain, shift), SLIDE_RATE) for shift in found.values] + planned
+
+    groups = [chain.canvas.groups[: terms["group"].max()], *(members for _, members, _ in planned)]
+    ends = np.cumsum([len(members) for members in groups])
+    moves = [(kind, ends[k], ends[k + 1], rate, SLIDE_STEP) for k, (kind, _, rate) in enumerate(planned)]
+    canvas = chain.canvas._replace(groups=np.concatenate(groups))
+    return chain._replace(canvas=canvas, moves=np.array(moves, MOVE).view(np.recarray))
+
+
+def hasten(chain: Chain, is_slow: Array, factor: float) -> None:
+    """More of each move that the slow terms take part in."""
+    terms, moves = chain.canvas.terms, chain.moves
+    for name in ("walks", "jumps"):
+        terms[name][is_slow] *= factor
+    for move in moves:
+        is_member_slow = is_slow[chain.canvas.groups[move["begin"] : move["end"]]]
+        move["rate"] *= factor if is_member_slow.mean() >= OFTEN else 1
+
+
+def _rivals(modes: ModeList) -> Array:
+    """Whether two modes could explain the same peak."""
+    is_flat = np.isinf(modes.nu_sigma)
+    reach = SWAP_SIGMAS * np.hypot(modes.nu_sigma, modes.loadings("nu").any(axis=1) * modes.width / 2)
+    low = np.maximum(modes.nu_min, np.where(is_flat, -np.inf, modes.nu_start - reach))
+    high = np.minimum(modes.nu_max, np.where(is_flat, np.inf, modes.nu_start + reach))
+    return np.triu((low[:, None] < high) & (high[:, None] > low), 1)
+
+
+def _blends(typical: Typical, count: int) -> Array:
+    """Whether a mode (row) overlaps a weaker one (column)."""
+    values, p_present = typical.values[:count], typical.p_present[:count]
+    nu, width, power = values[:, r.NU], np.exp(values[:, r.LN_WIDTH]), np.exp(2 * values[:, r.LN_AMPLITUDE]) * p_present
+    overlap = abs(nu[:, None] - nu) < BLENDED * (width[:, None] + width)
+    return overlap & (power[:, None] > power) & (p_present[:, None] > OFTEN) & (p_present > RARE)
+
+
+def _redrawn(chain: Chain, shift: Array) -> Array:
+    """The terms that move, and those whose shape depends on them."""
+    runs = chain.canvas.terms["group"][shift.any(axis=1)].tolist()
+    return np.unique(np.concatenate([chain.canvas.groups[begin:end] for begin, end in runs]))
