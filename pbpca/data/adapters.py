@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pbpca.data.tables.reader import Table
+from pbpca.data.tables.meaning import Table
 from pbpca.records import Array
 
 # lightkurve's default masks, which are not imported because that takes seconds.

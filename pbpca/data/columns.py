@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pbpca.data.tables.reader import Table
-from pbpca.data.tables.units import looks_like_unit, tidied
+from pbpca.data.tables.meaning import Table
+from pbpca.data.units import looks_like_unit, tidied
 from pbpca.records import Array, InputError
 
 VELOCITY_NAMES = "(rv|vrad|vel|(radial)?velocit(y|ies))([ck]?mp?s1?)?|.*velocity.*"

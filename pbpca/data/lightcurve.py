@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from pbpca.data import repairs
 from pbpca.data.cadence import DAY, cadences_in, is_even, known_cadence, mission_with, typical_step
-from pbpca.data.tables.units import conversion, factor
+from pbpca.data.units import conversion, factor
 from pbpca.records import PPM, VELOCITY, Array, InputError, LightCurve
 from pbpca.survey.data_settings import DataSettings
 

@@ -23,8 +23,8 @@ from pbpca.data.columns import (
 )
 from pbpca.data.joining import join, on_one_time_scale
 from pbpca.data.lightcurve import COUNTS, MAGNITUDE, TooFewPoints, flux_scale, make_lightcurve
-from pbpca.data.tables.meaning import UNIX_EPOCH
-from pbpca.data.tables.reader import Table, read_table
+from pbpca.data.tables.meaning import UNIX_EPOCH, Table
+from pbpca.data.tables.reader import read_table
 from pbpca.records import Array, InputError, LightCurve
 from pbpca.survey.data_settings import DataSettings
 

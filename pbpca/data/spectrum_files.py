@@ -15,7 +15,7 @@ from pbpca.data.lightcurve import as_columns
 from pbpca.data.repairs import fill_values
 from pbpca.data.spectrum import MAX_BINS
 from pbpca.data.tables.reader import read_table
-from pbpca.data.tables.units import conversion, factor, tidied
+from pbpca.data.units import conversion, factor, tidied
 from pbpca.records import PPM_DENSITY, VELOCITY_DENSITY, Array, InputError, Spectrum
 from pbpca.survey.data_settings import DataSettings
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from pbpca.data.tables.meaning import MISSING, SUMMARY
 from pbpca.data.tables.reader import read_table
-from pbpca.data.tables.units import factor, looks_like_unit, tidied
+from pbpca.data.units import factor, looks_like_unit, tidied
 from pbpca.records import InputError
 from pbpca.survey.problems import setting_keys
 from pbpca.survey.target_fields import MEASURED_RANGES, PLACEHOLDERS, TargetFields

@@ -1,1 +1,1 @@
-"""Tables and their units, for data files and target lists alike. It knows no stars."""
+"""Tables, for data files and target lists alike. It knows no stars."""

@@ -1,18 +1,17 @@
-"""What a text table's cells mean: numbers, dates and missing values, and the columns' headings and units."""
+"""What a table's cells mean: numbers, dates and missing values, and the columns' headings and units."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 from fastnumbers import try_array
 
-from pbpca.data.tables.units import looks_like_unit, name_and_unit
+from pbpca.data.units import looks_like_unit, name_and_unit
 from pbpca.records import Array, InputError
 
-Column = tuple[str, str, Array, str]  # its heading, unit, cells, and first cell that should be a number and is not
-
-REMARKS = "#!*%`"
 MISSING = frozenset({"", "-", "--", "---", "na", "n/a", "nan", "null", "none", "#n/a", "masked"})
 SUMMARY = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|sum|mean|average|median)\s*:?")  # a spreadsheet's last row
 UNIX_EPOCH = 2440587.5  # JD
@@ -22,7 +21,32 @@ _VALUE = re.compile(rf"(?i)[-+\N{{MINUS SIGN}}]?((\d+([.,]\d*)?|\.\d+)([ed][-+]?
 _COMMA_NUMBER = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 _POINT_NUMBER = re.compile(r"[-+]?\d*\.\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_DESCRIBED_COLUMN = re.compile(r"(?i)[#!*% ]*col(?:umn|\.)?\s*(\d+)\s*[:=-]\s*(.+)")
+_DESCRIBED_COLUMN = re.compile(r"(?i)[#!*% ]*col(?:umn|\.)?\s*(\d+)\s*[:=-]\s*(.+)")  # as KASOC writes
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of equal length. A heading or unit that the file does not give is empty."""
+
+    headings: tuple[str, ...]
+    units: tuple[str, ...]
+    columns: tuple[Array, ...]
+    faults: tuple[str, ...]  # of each column, the first cell that is no number
+    header: Mapping[str, Any] = field(default_factory=dict)  # FITS keywords
+    images: tuple[Array, ...] = ()  # the one-dimensional FITS extensions
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name_and_unit(heading)[0] for heading in self.headings)
+
+    def numbers(self, index: int) -> Array:
+        """One column as float64, with NaN for empty cells."""
+        if self.faults[index]:
+            raise InputError(f"{self.faults[index]} is not a number; mend or remove that line")
+        if self.columns[index].dtype.kind not in "fiub" or self.columns[index].ndim != 1:
+            raise InputError(f"column {self.names[index] or index + 1} does not hold one number a row")
+        with np.errstate(invalid="ignore"):
+            return self.columns[index].astype(float)
 
 
 def count_values(*rows: list[str]) -> tuple[int, int]:
@@ -48,33 +72,41 @@ class Numbers:
     """Gathers a file's cells as numbers, a block at a time. `sample` has some rows that are surely data."""
 
     def __init__(self, sample: list[list[str]], width: int) -> None:
+        self.sample, self.decimal_comma = sample, has_decimal_commas(sample)
         self.most_words = max(-count_values(row)[1] for row in sample[len(sample) // 2 :])
-        self.decimal_comma = has_decimal_commas(sample)
-        self.blocks: list[list[Array]] = [[] for _ in range(width)]
-        self.faults, self.words = [""] * width, list[str]()
-        self.lines_before = 0
+        self.blocks, self.faults, self.words = list[list[Array]](), [""] * width, list[str]()
 
     def is_row(self, cells: list[str]) -> bool:
         """As against a title or a header, which pandas makes of 0, 1, 2 for columns without names."""
         values, words = count_values(cells)
-        damaged = all(re.search(r"\d", cell) for cell in cells)
+        is_like = -words <= self.most_words or all(re.search(r"\d", cell) for cell in cells)  # or a damaged row
         counts_columns = list(filter(None, cells)) == [str(i) for i in range(values)]
-        is_wide = len(cells) >= len(self.blocks)
-        return is_wide and values > 0 and (-words <= self.most_words or damaged) and not counts_columns
+        is_wide = len(cells) >= len(self.faults)
+        return (is_wide and values > 0 and is_like and not counts_columns) or cells == self.sample[-1]
 
-    def add(self, cells: Array, rows: list[str], lines: list[str]) -> None:
+    def add(self, cells: Array, lines: list[str], lines_before: int) -> None:
+        self.blocks.append([])
         for i, column in enumerate(cells.T.tolist()):
             self.words = []
-            self.blocks[i].append(try_array(column, on_fail=self._unusual))
+            self.blocks[-1].append(try_array(column, on_fail=self._unusual))
             if self.words and not self.faults[i]:
-                line = self.line_of(rows[column.index(self.words[0])], lines)
+                line = [n for n, line in enumerate(lines, lines_before + 1) if line][column.index(self.words[0])]
                 self.faults[i] = f"line {line}: {self.words[0].strip()[:40]!r}"
 
-    def line_of(self, row: str, lines: list[str]) -> int:
-        return self.lines_before + lines.index(row) + 1
-
-    def columns(self) -> tuple[list[Array], list[str]]:
-        return [np.concatenate(blocks) for blocks in self.blocks], self.faults
+    def table(self, headers: list[list[str]], preamble: list[str]) -> Table:
+        """With the headings and units of the first of `headers` that can be its own."""
+        columns = list(map(np.concatenate, zip(*self.blocks, strict=True)))
+        headings = units = [""] * (width := len(columns))
+        filled = max((i + 1 for i in range(width) if self.faults[i] or not _is_blank(columns[i])), default=width)
+        for cells in (cells + [""] * (width - len(cells)) for cells in headers if len(cells) in (filled, width)):
+            if are_units(cells):
+                units = units if any(units) else cells
+            elif sum(map(bool, cells)) > 1 and re.search(r"[^\W\d]", "".join(cells)):
+                headings = cells
+                break
+        by_number = {int(match[1][:9]): match[2] for match in map(_DESCRIBED_COLUMN.fullmatch, preamble) if match}
+        described = [by_number.get(i + 1, "") for i in range(width)]
+        return labelled(columns, self.faults, described if all(described) else headings, units, preamble)
 
     def _unusual(self, cell: str) -> float:
         """A date becomes a Julian date."""
@@ -92,58 +124,29 @@ class Numbers:
             return np.nan
 
 
-def is_row_of_units(row: list[str], next_line: str = "") -> bool:
-    """VizieR rules off its units with dashes. Elsewhere they must be the usual ones."""
-    ruled_off = "---" in next_line and not count_values(row)[0] and not row[0]
-    return len(row) > 1 and (ruled_off or all(map(looks_like_unit, row)))
-
-
-def header_among(lines: list[list[str]], columns: list[Array], faults: list[str]) -> tuple[list[str], list[str]]:
-    """The headings and units that the lines above the numbers give, of which the likeliest comes first."""
-    width = len(columns)
-    units = [""] * width
-    filled = max((i + 1 for i, column in enumerate(columns) if faults[i] or not _is_blank(column)), default=width)
-    for cells in lines:
-        if len(cells) not in (filled, width) or not re.search(r"[^\W\d]", "".join(cells)):
-            continue
-        cells = cells + [""] * (width - len(cells))
-        if is_row_of_units(cells):
-            units = units if any(units) else cells
-        elif sum(map(bool, cells)) > 1:
-            return cells, units
-    return [""] * width, units
+def are_units(row: list[str]) -> bool:
+    return len(row) > 1 and all(map(looks_like_unit, row))
 
 
 def labelled(
     columns: list[Array], faults: list[str], headings: list[str], units: list[str], preamble: list[str]
-) -> list[Column]:
-    """The columns with their headings and units, which the remarks above them may give too."""
-    stated, headings = _ecsv_units(preamble), _described(preamble, len(columns)) or headings
-    units = [name_and_unit(unit)[1] or unit.strip("-") for unit in units]
+) -> Table:
+    stated = _ecsv_units(preamble) if "".join(preamble[:1]).startswith("# %ECSV") else {}
     found = [
-        (heading, stated.get(heading) or name_and_unit(heading)[1] or unit, column, fault)
-        for heading, unit, column, fault in zip(headings, units, columns, faults, strict=True)
-        if heading or fault or not _is_blank(column)  # a spreadsheet may save empty columns beside the table
+        (heading, stated.get(heading) or name_and_unit(heading)[1] or name_and_unit(unit)[1] or unit.strip("-"), *rest)
+        for heading, unit, *rest in zip(headings, units, columns, faults, strict=True)
     ]
-    if not found:
+    # A spreadsheet may save empty columns beside the table.
+    if not (found := [column for column in found if column[0] or column[3] or not _is_blank(column[2])]):
         raise InputError("it holds no finite values")
-    return found
+    return Table(*zip(*found, strict=True))
 
 
 def _is_blank(column: Array) -> bool:
     return not any(column) if column.dtype == object else bool(np.isnan(column).all())
 
 
-def _described(preamble: list[str], width: int) -> list[str]:
-    """KASOC's headings, as `# Column 1: Time (d)`."""
-    by_number = {int(match[1][:9]): match[2] for match in map(_DESCRIBED_COLUMN.fullmatch, preamble) if match}
-    headings = [by_number.get(i + 1, "") for i in range(width)]
-    return headings if all(headings) else []
-
-
 def _ecsv_units(preamble: list[str]) -> dict[str, str]:
-    if not "".join(preamble[:1]).startswith("# %ECSV"):
-        return {}
     import yaml
 
     try:

@@ -7,43 +7,16 @@ import tempfile
 import warnings
 import zipfile
 import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
+from pbpca.data.tables.meaning import Table
 from pbpca.data.tables.text import read_cells, read_numbers
-from pbpca.data.tables.units import name_and_unit
 from pbpca.records import Array, InputError
 
 MAX_BYTES = 2 * 1024**3
-
-
-@dataclass(frozen=True)
-class Table:
-    """Columns of equal length. A heading or unit that the file does not give is empty."""
-
-    headings: tuple[str, ...]
-    units: tuple[str, ...]
-    columns: tuple[Array, ...]
-    faults: tuple[str, ...]  # of each column, the first cell that is no number
-    header: Mapping[str, Any] = field(default_factory=dict)  # FITS keywords
-    images: tuple[Array, ...] = ()  # the one-dimensional FITS extensions
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(name_and_unit(heading)[0] for heading in self.headings)
-
-    def numbers(self, index: int) -> Array:
-        """One column as float64, with NaN for empty cells."""
-        if self.faults[index]:
-            raise InputError(f"{self.faults[index]} is not a number; mend or remove that line")
-        if self.columns[index].dtype.kind not in "fiub" or self.columns[index].ndim != 1:
-            raise InputError(f"column {self.names[index] or index + 1} does not hold one number a row")
-        with np.errstate(invalid="ignore"):
-            return self.columns[index].astype(float)
 
 
 def read_table(path: Path, *, key: str | None = None) -> Table:
@@ -52,7 +25,7 @@ def read_table(path: Path, *, key: str | None = None) -> Table:
     try:
         if not (path.is_file() or path.is_dir()):
             raise InputError("no such file; check the path")
-        with opener(path, "rb") as stream:
+        with opener(path, "rb") as stream, warnings.catch_warnings(action="ignore"):
             start = stream.read(2880)
             if stream.seek(MAX_BYTES) and stream.read(1):
                 raise InputError(f"it is over, or unpacks to over, {MAX_BYTES >> 30} GB")
@@ -65,7 +38,7 @@ def read_table(path: Path, *, key: str | None = None) -> Table:
                 raise InputError("it is neither FITS nor UTF-8 text nor xlsx; save it as CSV in UTF-8")
             # In a table of numbers a stray byte can only be in a remark; in a target list it could be in a name.
             text = io.TextIOWrapper(stream, "utf-8-sig", "strict" if key else "replace")
-            return Table(*zip(*(read_cells(text, key) if key else read_numbers(text)), strict=True))
+            return read_cells(text, key) if key else read_numbers(text)
     except UnicodeDecodeError:
         raise InputError(f"{path}: the text is not UTF-8; save it as CSV in UTF-8") from None
     except (OSError, EOFError, zlib.error, csv.Error) as error:
@@ -80,9 +53,8 @@ def _first_sheet_as_csv(stream: IO[bytes]) -> IO[bytes]:
     try:
         if sum(member.file_size for member in zipfile.ZipFile(stream).infolist()) > MAX_BYTES:
             raise ValueError(f"it unpacks to over {MAX_BYTES >> 30} GB")
-        with warnings.catch_warnings(action="ignore"):
-            sheet = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets[0]
-            csv.writer(text := io.StringIO()).writerows(filter(any, sheet.iter_rows(values_only=True)))
+        sheet = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets[0]
+        csv.writer(text := io.StringIO()).writerows(filter(any, sheet.iter_rows(values_only=True)))
     except (zipfile.BadZipFile, LookupError, ValueError, TypeError, SyntaxError) as error:
         raise InputError(f"it is no readable xlsx workbook ({error}); save it as CSV in UTF-8") from None
     return io.BytesIO(text.getvalue().encode())
@@ -91,7 +63,7 @@ def _first_sheet_as_csv(stream: IO[bytes]) -> IO[bytes]:
 def _read_fits(path: Path, key: str | None) -> Table:
     import fitsio
 
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+    with tempfile.TemporaryDirectory() as folder:
         (link := Path(folder, "table")).symlink_to(path.absolute())  # CFITSIO reads [ ] in a path as a filter
         try:
             with fitsio.FITS(str(link)) as hdus:

@@ -1,4 +1,4 @@
-"""Delimited text. `csv` and NumPy split and unquote it; ours is to find the table among titles and remarks."""
+"""Delimited text. NumPy and `csv` split and unquote it; ours is to find the table among titles and remarks."""
 
 import csv
 import re
@@ -10,86 +10,84 @@ from typing import IO
 import numpy as np
 
 from pbpca.data.tables import meaning
-from pbpca.data.tables.meaning import REMARKS, Column, Numbers, count_values
-from pbpca.data.tables.units import BRACKETED, name_and_unit
+from pbpca.data.tables.meaning import Table, count_values
+from pbpca.data.units import BRACKETED, name_and_unit
 from pbpca.records import InputError
 
 MAX_LINE, HEAD_LINES = 100_000, 2000  # in characters; the table must start within so many lines
-DELIMITERS = "\t;,| "
-PADDING = DELIMITERS + '"-=:\N{NO-BREAK SPACE}'  # of which blank rows and rules are made
+DELIMITERS, REMARKS = "\t;,| ", "#!*%`"
+_NO_ROW = re.compile(rf'\n(?![0-9])[{DELIMITERS}"=:\xa0-]*+([{REMARKS}].*)?(?=\n)')  # a blank row, a rule or a remark
 
 
-def read_numbers(stream: IO[str]) -> list[Column]:
-    blocks = _blocks(stream)
-    head = (first := next(blocks, []))[:HEAD_LINES]
-    sample = [line for line in _rows(head) if re.search(r"(?i)\d|nan", line)][-30:]
-    splits = {each: [_split(line.partition("#")[0], each) for line in sample] for each in DELIMITERS}
+def read_numbers(stream: IO[str]) -> Table:
+    lines = (first := next(_blocks(stream, 500_000), "")).split("\n")
+    head = [line.partition("#")[0] for line in _rows(first)[:HEAD_LINES]]
+    sample = [line for line in head if re.search(r"(?i)\d|nan", line)][-30:]
+    splits = {each: [_split(line, each) for line in sample] for each in DELIMITERS}
     delimiter = max(splits, key=lambda each: (count_values(*splits[each]), -len(set(map(len, splits[each])))))
     if not (rows := [row for row in splits[delimiter] if count_values(row)[0]]):
-        raise InputError("no rows of numbers were found in its first lines" if _rows(head) else "the file is empty")
-    numbers = Numbers(rows, width := mode(map(len, rows[::-1])))
-    cells = (_split(line.partition("#")[0], delimiter) if _rows([line]) else [] for line in head)
-    start = next(number for number, row in enumerate(cells, 1) if row == rows[-1] or numbers.is_row(row)) - 1
+        raise InputError("no rows of numbers were found in its first lines" if any(head) else "the file is empty")
+    numbers = meaning.Numbers(rows, width := mode(map(len, rows[::-1])))
+    start = done = next(i for i, line in enumerate(head) if numbers.is_row(_split(line, delimiter)))
+    for block in map(_rows, chain(["\n".join(lines[start:])], _blocks(stream, 60_000))):
+        try:
+            cells = np.loadtxt(block, object, delimiter=delimiter.strip(" ") or None, quotechar='"', ndmin=2)
+            numbers.add(cells.reshape(len(block) - block.count(""), width), block, done)
+        except ValueError:
+            counts = {done + i: len(_split(row.split("#")[0], delimiter)) for i, row in enumerate(block, 1) if row}
+            raise _misshapen(*max(counts.items(), key=lambda item: item[1] != width), width) from None
+        done += len(block) - 1
     # A heading may be commented, and spaced out above another delimiter. The nearest that is not a remark comes first.
-    above = [*reversed(_rows(head[:start])), *reversed(head[:start])]
-    headers = [_headings(line, each) for line in above for each in (delimiter, *DELIMITERS)]
-    for lines in chain([[""] * start + first[start:]], blocks):
-        if rows_here := _rows(lines):
-            try:
-                table = np.loadtxt(rows_here, object, delimiter=delimiter.strip(" ") or None, quotechar='"', ndmin=2)
-                table = table.reshape(len(rows_here), width)
-            except ValueError:
-                line = next((line for line in rows_here if len(_split(line, delimiter)) != width), rows_here[0])
-                raise _misshapen(numbers.line_of(line, lines), len(_split(line, delimiter)), width) from None
-            numbers.add(table, rows_here, lines)
-        numbers.lines_before += len(lines)
-    columns, faults = numbers.columns()
-    return meaning.labelled(columns, faults, *meaning.header_among(headers, columns, faults), head[:start])
+    above = sorted(reversed(range(start)), key=lambda i: not head[i])
+    headers = [_headings(lines[i], each) for i in above for each in (delimiter, *DELIMITERS)]
+    return numbers.table(headers, lines[:start])
 
 
-def read_cells(stream: IO[str], key: str) -> list[Column]:
-    lines = [line.replace("\N{NO-BREAK SPACE}", " ") for block in _blocks(stream) for line in block]
-    found = []
-    for i, line in enumerate(lines[:HEAD_LINES]):
-        for delimiter in DELIMITERS if key in line.lower() else "":
-            if key in (name_and_unit(cell)[0] for cell in _headings(line, delimiter)):
-                width, below = len(_headings(line, delimiter)), _rows(lines[i + 1 : i + 20]) or [line]
-                is_title = delimiter == " " and len(_split(below[0], " ")) != width
-                found.append((not _rows([line]), is_title, i, -width, delimiter if width > 1 else ","))
+def read_cells(stream: IO[str], key: str) -> Table:
+    lines = (text := "".join(_blocks(stream, 60_000)).replace("\N{NO-BREAK SPACE}", " ")).split("\n")
+    found, head = [], _rows(text[:500_000])[:HEAD_LINES]
+    for i, delimiter in ((i, each) for i in range(len(head)) if key in lines[i].lower() for each in DELIMITERS):
+        if key in (names := [name_and_unit(cell)[0] for cell in _headings(lines[i], delimiter)]):
+            is_title = delimiter == " " and len(_split(next(filter(None, head[i + 1 :]), lines[i]), " ")) != len(names)
+            found.append((not head[i], is_title, i, -len(names), delimiter if len(names) > 1 else ","))
     if not found:
         raise InputError(f"no header line has a column named {key}; add one")
     *_, start, _, delimiter = min(found)
     width, rows = len(headings := _headings(lines[start], delimiter)), []
-    body = ("" if line.lstrip().startswith(("#", "```")) else line for line in lines[start + 1 :])
-    body = (line.replace("\t", " ").strip() if delimiter == " " else line for line in body)
+    body = ("" if line.lstrip().startswith(("#", "```")) else _spaced(line, delimiter) for line in lines[start + 1 :])
     for row in (reader := csv.reader((line + "\n" for line in body), delimiter=delimiter, skipinitialspace=True)):
-        row = [cell.strip() for cell in row]
-        if not "".join(row).strip(PADDING) or row == headings:
-            continue
-        # People leave off the empty cells at the end of a row. Between spaces that would hide which one is missing.
-        if any(row[width:]) or (delimiter == " " and len(row) < width):
-            raise _misshapen(start + 1 + reader.line_num, len(row), width)
-        rows.append((row + [""] * width)[:width])
-    has_units = rows and meaning.is_row_of_units(rows[0], "".join(lines[start + 2 : start + 3]))
-    units = rows.pop(0) if has_units else [""] * width
+        if "".join(row := [cell.strip() for cell in row]).strip("-=:") and row != headings:
+            # People leave off the empty cells at the end of a row. Between spaces that would hide which is missing.
+            if any(row[width:]) or (delimiter == " " and len(row) < width):
+                raise _misshapen(start + 1 + reader.line_num, len(row), width)
+            rows.append((row + [""] * width)[:width])
+    # VizieR rules off its units with dashes. Elsewhere they must be the usual ones.
+    ruled_off = rows and "---" in "".join(lines[start + 2 : start + 3]) and not (rows[0][0] or count_values(rows[0])[0])
+    units = rows.pop(0) if rows and (ruled_off or meaning.are_units(rows[0])) else [""] * width
     columns = list(np.array(meaning.with_points(rows), object).reshape(-1, width).T)
     return meaning.labelled(columns, [""] * width, headings, units, lines[:start])
 
 
-def _blocks(stream: IO[str]) -> Iterator[list[str]]:
-    while block := stream.read(500_000) + stream.readline(MAX_LINE):
-        if max(map(len, lines := block.removesuffix("\n").split("\n"))) >= MAX_LINE:
+def _blocks(stream: IO[str], size: int) -> Iterator[str]:
+    """Whole lines, about `size` characters at a time."""
+    while block := stream.read(size) + (rest := stream.readline(MAX_LINE)):
+        if len(rest) == MAX_LINE or (size > MAX_LINE and max(map(len, block.split("\n"))) >= MAX_LINE):
             raise InputError(f"it has a line of over {MAX_LINE} characters")
-        yield lines
+        yield block
 
 
-def _rows(lines: list[str]) -> list[str]:
-    return [line for line in lines if line.lstrip(PADDING)[:1] not in REMARKS]  # "" is in any string
+def _rows(block: str) -> list[str]:
+    """Its lines, with those that are no rows left empty. A spreadsheet's #N/A is no remark."""
+    return _NO_ROW.sub("\n", f"\n{block}\n".replace("#N/A", "nan")).split("\n")[1:-1]
+
+
+def _spaced(line: str, delimiter: str) -> str:
+    return line.replace("\t", " ").strip() if delimiter == " " else line
 
 
 def _split(line: str, delimiter: str) -> list[str]:
-    line = line.replace("\t", " ").strip() if delimiter == " " else line
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    cells = next(csv.reader([_spaced(line, delimiter)], delimiter=delimiter, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
 
 
 def _headings(line: str, delimiter: str) -> list[str]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from pbpca.records import InputError
 
-BRACKETED = r"\((?:[^()]|\([^()]*\))*\)|\[[^\]]*\]"
+BRACKETED = r"\((?:[^()]|\([^()]{0,200}\)){0,200}\)|\[[^\]]{0,200}\]"
 
 _SPELLINGS = {
     "d": "d day days", "h": "h hr hrs hour hours", "min": "min mins minute minutes", "s": "s sec secs second seconds",
