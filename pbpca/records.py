@@ -16,6 +16,7 @@ STAGES = ("spectrum", "identify", "dipoles", "peakbag")
 DETECTED = 0.9  # the p_detect from which a mode counts as detected
 PPM, VELOCITY = "ppm", "m/s"
 PPM_DENSITY, VELOCITY_DENSITY = "ppm^2/uHz", "(m/s)^2/uHz"
+UNKNOWN_SCALE = "file"  # in place of any of those units
 LIGHT_SPEED = 299_792.458  # km/s
 
 
@@ -81,7 +82,7 @@ class LightCurve:
     exposure: float  # s; 0 where unknown
     mission: str = ""
     error: Array = field(default_factory=lambda: np.empty(0))  # of each point; empty where none is given
-    unit: str = PPM  # or VELOCITY
+    unit: str = PPM  # or VELOCITY, or UNKNOWN_SCALE
     unit_stated: bool = True  # False where the scale was inferred from the values
     remarks: tuple[str, ...] = ()  # what the user should know of how the data were read
 
@@ -103,7 +104,7 @@ class Spectrum:
     window_lag: Array = field(default_factory=lambda: np.empty(0))
     window: Array = field(default_factory=lambda: np.empty(0))
     oversampling: float = 1.0
-    unit: str = PPM_DENSITY  # or VELOCITY_DENSITY, "file" for an unknown scale, or "snr" when flattened
+    unit: str = PPM_DENSITY  # or VELOCITY_DENSITY, UNKNOWN_SCALE, or "snr" when flattened
     unit_stated: bool = True  # False where ppm is an inference, which the granulation has yet to bear out
     remarks: tuple[str, ...] = ()  # what the user should know of how the data were read
     flattened: bool = False

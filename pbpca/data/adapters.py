@@ -59,7 +59,7 @@ GENERIC = Adapter(unit=None, mission="")
 
 
 def adapter_for(table: Table) -> Adapter:
-    if inpainting(table) is not None:
+    if _marks_inpainting(table):
         return KEPSEISMIC
     known = (KEPSEISMIC, K2SFF, EVEREST, QLP, TGLC, ELEANOR, TASOC)
     return next((adapter for adapter in known if adapter.reads(table)), GENERIC)
@@ -70,11 +70,16 @@ def inpainting(table: Table) -> Array | None:
 
     Short ones stay, since they keep low-frequency power from leaking upwards.
     """
-    status = table.images[0] if table.images else np.empty(0)
-    if status.shape != table.columns[0].shape or status.dtype.kind not in "iu" or not status.size:
+    if not _marks_inpainting(table):
         return None
+    status = table.images[0]
     run = np.cumsum(np.diff(status, prepend=status[0]) != 0)
     return (status == 0) | ((status == INPAINTED) & (np.bincount(run)[run] > LONGEST_INPAINTING))
+
+
+def _marks_inpainting(table: Table) -> bool:
+    status = table.images[0] if table.images else np.empty(0)
+    return status.shape == table.columns[0].shape and status.dtype.kind in "iu" and status.size > 0
 
 
 def stated_mission(header: Mapping[str, object]) -> str:

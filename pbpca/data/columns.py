@@ -15,7 +15,7 @@ BAND_NAMES = "[ubvrigzjhk]|kp|hp|bp|rp"
 # Patterns for whole names, without their punctuation. The first that matches a column wins.
 NAMES = {
     "time": (
-        "time", "t|[bhmr]?jd|b[kt]jd|tbjd|days?", "(time|[bhmr]?jd|b[kt]jd)(?!corr|.*jd2).*",
+        "time", "t|[bhmr]?jd|b[kt]jd|tbjd|days?", "(?!.*jd2$)(time|[bhmr]?jd|b[kt]jd)(?!corr).*",
         "(?!.*corr).*jd(tdb|utc)?", "date(time|obs)?|utc|isot?|epoch|years?",
     ),
     "flux": (

@@ -9,7 +9,7 @@ import numpy as np
 from pbpca.data.cadence import DAY, ZERO_POINTS, cadences_in
 from pbpca.data.lightcurve import MIN_POINTS, SCALE_LOST, other_scale_remark
 from pbpca.data.repairs import on_another_scale
-from pbpca.records import Array, InputError, LightCurve
+from pbpca.records import UNKNOWN_SCALE, VELOCITY, Array, InputError, LightCurve
 
 log = logging.getLogger(__name__)
 
@@ -69,9 +69,9 @@ def join(parts: Sequence[LightCurve]) -> LightCurve:
     """Where they overlap, the faster cadence is kept, and then the earlier in the list."""
     if len(parts) == 1:
         return parts[0]
-    if len({part.unit for part in parts}) > 1:
+    if len({part.unit == VELOCITY for part in parts}) > 1:
         raise InputError("some of its files hold velocities and some fluxes; fit them as two targets")
-    scaled = [part for part in parts if SCALE_LOST not in part.remarks]
+    scaled = [part for part in parts if part.unit != UNKNOWN_SCALE]
     remarks: tuple[str, ...] = (f"a file is left out: {SCALE_LOST}",) if 0 < len(scaled) < len(parts) else ()
     timed = [(cadences_in(part.time)[0], part) for part in scaled or parts if part.time.size > 2]
     kept: list[LightCurve] = []

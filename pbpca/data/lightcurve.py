@@ -8,14 +8,15 @@ from numpy.typing import ArrayLike
 from pbpca.data import repairs
 from pbpca.data.cadence import DAY, cadences_in, is_even, known_cadence, mission_with, typical_step
 from pbpca.data.units import conversion, factor
-from pbpca.records import PPM, VELOCITY, Array, InputError, LightCurve
+from pbpca.records import PPM, UNKNOWN_SCALE, VELOCITY, Array, InputError, LightCurve
 from pbpca.survey.data_settings import DataSettings
 
 MIN_POINTS = 50
+SHORTEST_STEP = 1e-3  # s
 FILLER = 1e29  # from here on, a value stands for a missing one
 SECONDS = {"d": DAY, "s": 1.0, "min": 60.0, "h": 3600.0, "Ms": 1e6, "yr": 365.25 * DAY}
 MAGNITUDE, COUNTS = "mag", "count"
-SCALE_LOST = "the flux was divided by its median although it lies around zero, which loses its scale"
+SCALE_LOST = "the flux seems to have been divided by its median although it lies around zero, which loses its scale"
 
 
 class TooFewPoints(InputError):
@@ -63,8 +64,10 @@ def make_lightcurve(
     time, flux, error, remarks = _measurements(time, flux, error)
     time = _in_days(time, settings.units.time or time_unit)
     step = cadences_in(time)[0] * DAY
+    if not step > SHORTEST_STEP:
+        raise InputError(f"its time step would be {step:.3g} s; check the file, or set `units: {{time: ...}}`")
     calibrated = _calibrated(flux, settings.units.flux or flux_unit)
-    if calibrated.unit == PPM:
+    if calibrated.unit != VELOCITY:
         mission = mission or settings.mission or mission_with(step, time[0])
     return LightCurve(
         time=time,
@@ -178,8 +181,9 @@ def _calibrated(flux: Array, unit: str | None) -> Calibration:
             f"a flux that scatters by {scatter:.2g} around zero has no obvious unit; "
             "set `units: {flux: ...}` to relative, percent, ppt, ppm, mmag or m/s"
         )
-    # No star loses more than all its light: such values were turned into ppm twice.
     size = 1e6 if scatter < 10 else 1.0 if low > -1e6 else 1e-6
+    # No star loses more than all its light: such a flux was normalised twice, and perhaps turned into ppm after that.
+    if low <= -1e6 or (abs(np.median(flux) - 1) < 1e-4 and np.any(flux % 1)):
+        return Calibration(excess * size, size, UNKNOWN_SCALE, stated=False, remarks=(SCALE_LOST,))
     remarks = [f"the flux cannot be in {unit}, since it would be negative, so its scale is inferred"] if unit else []
-    remarks += [SCALE_LOST] if abs(np.median(flux) - 1) < 1e-4 and np.any(flux % 1) else []
     return Calibration(excess * size, size, stated=False, remarks=tuple(remarks))

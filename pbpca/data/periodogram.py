@@ -8,6 +8,8 @@ from pbpca.records import Array
 LONGEST_GAP = 180.0  # days; a longer one is closed where the data are sparse
 SPARSE = 1 / 3  # a duty cycle
 WINDOW_LAGS = 3000
+LAGS_PER_DAY = 24  # where there are nights, so that the window holds their aliases
+DAYLIGHT = 0.2  # days; the shortest gap between two nights
 
 
 def power_density(
@@ -44,7 +46,8 @@ def sampling_window(time: Array, seams: Array, cadence: float, weight: Array) ->
     The lags double from one cadence, where single missing points show, and are then evenly spaced.
     """
     slots = np.rint((time - time[0]) * (DAY / cadence)).astype(np.intp)
-    width = int(slots[-1]) // WINDOW_LAGS + 1
+    has_nights = np.count_nonzero(np.diff(time) > DAYLIGHT) > np.count_nonzero(np.diff(np.floor(time))) / 5
+    width = int(slots[-1]) // max(WINDOW_LAGS, int(has_nights * LAGS_PER_DAY * (time[-1] - time[0]))) + 1
     short = 2 ** np.arange((width - 1).bit_length())
     even = np.arange(1, slots[-1] // width + 2)
     pairs = np.zeros(short.size + even.size)
@@ -55,5 +58,7 @@ def sampling_window(time: Array, seams: Array, cadence: float, weight: Array) ->
         filled = np.bincount(piece - piece[0], weights, (piece[-1] - piece[0]) // width * width + width)
         sums = filled.reshape(-1, width).sum(axis=1)
         pairs[: short.size] += [np.einsum("i,i", filled[lag:], filled[:-lag]) for lag in short]
-        pairs[short.size :][: sums.size - 1] += np.correlate(sums, sums, "full")[sums.size :] / width
+        length = 2 << sums.size.bit_length()
+        correlation = np.fft.irfft(np.abs(np.fft.rfft(sums, length)) ** 2, length).clip(0)
+        pairs[short.size :][: sums.size - 1] += correlation[1 : sums.size] / width
     return np.concatenate([[0], short, even * width]) * (cadence / DAY), np.append(1, pairs / np.sum(weight**2))

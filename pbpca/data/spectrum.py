@@ -12,7 +12,7 @@ from pbpca.data.cadence import DAY, at_one_cadence, bin_means, bin_starts, caden
 from pbpca.data.cleaning import clean
 from pbpca.data.periodogram import close_long_gaps, power_density, sampling_window
 from pbpca.data.weights import noise_weights
-from pbpca.records import PPM_DENSITY, VELOCITY, VELOCITY_DENSITY, Array, InputError, LightCurve, Spectrum
+from pbpca.records import PPM, PPM_DENSITY, VELOCITY, VELOCITY_DENSITY, Array, InputError, LightCurve, Spectrum
 from pbpca.survey.data_settings import DataSettings
 
 log = logging.getLogger(__name__)
@@ -27,6 +27,7 @@ SUITED_NUMAX = (8, 80)  # in cut-offs
 BINS_PER_PERIOD = 12  # at the top of a band, where binning then takes 2% of the power and the band has no share
 MAX_BINS = 10_000_000
 PLOTTED_POINTS = 4000
+DENSITIES = {PPM: PPM_DENSITY, VELOCITY: VELOCITY_DENSITY}
 UNKNOWN_EXPOSURE = "amplitudes are not corrected for the exposure, which is unknown (set `exposure:`)"
 
 
@@ -65,7 +66,7 @@ def prepare_spectrum(data: LightCurve | Spectrum, settings: DataSettings, *, num
         weight[(spectrum.frequency >= low) & (spectrum.frequency <= high)] = 0
     if not weight.any():
         raise InputError("`mask:` covers the whole spectrum; narrow it (its ranges are in uHz)")
-    uncorrected = not spectrum.exposure and spectrum.unit in (PPM_DENSITY, VELOCITY_DENSITY)
+    uncorrected = not spectrum.exposure and spectrum.unit in DENSITIES.values()
     remarks = (*spectrum.remarks, UNKNOWN_EXPOSURE) if uncorrected else spectrum.remarks
     return replace(spectrum, weight=weight, remarks=tuple(dict.fromkeys(remarks)))
 
@@ -161,7 +162,7 @@ def _spectrum_of(lightcurve: LightCurve, settings: DataSettings, numax: float | 
         nyquist=nyquist,
         window_lag=window_lag,
         window=window,
-        unit=VELOCITY_DENSITY if is_velocity else PPM_DENSITY,
+        unit=DENSITIES.get(lightcurve.unit, lightcurve.unit),
         unit_stated=lightcurve.unit_stated,
         remarks=(*lightcurve.remarks, *remarks),
         mission=lightcurve.mission,

@@ -16,14 +16,14 @@ from pbpca.data.repairs import fill_values
 from pbpca.data.spectrum import MAX_BINS
 from pbpca.data.tables.reader import read_table
 from pbpca.data.units import conversion, factor, tidied
-from pbpca.records import PPM_DENSITY, VELOCITY_DENSITY, Array, InputError, Spectrum
+from pbpca.records import PPM_DENSITY, UNKNOWN_SCALE, VELOCITY_DENSITY, Array, InputError, Spectrum
 from pbpca.survey.data_settings import DataSettings
 
 log = logging.getLogger(__name__)
 
 MIN_BINS = 50
 MICROHERTZ = {"uHz": 1.0, "Hz": 1e6, "mHz": 1e3, "c/d": 1e6 / DAY}
-AMPLITUDE, UNKNOWN_SCALE = "amplitude", "file"
+AMPLITUDE = "amplitude"
 KEPLER_MODES = dict(zip(("short cadence", "long cadence"), KEPLER_CADENCES, strict=True))
 INPAINTED = "KEPSEISMIC's spectra count inpainted gaps as data, so their amplitudes are low; its light curves are not"
 

@@ -21,6 +21,7 @@ _SPELLINGS = {
 _WORDS = {spelling: word for word, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _PHRASES = (
     (r"(?i).*(jd|julian|utc|tdb|tai\b|iso)(?!.*\b(s|sec|seconds)\b).*", "d"),  # as in "BJD - 2457000, days"
+    (r"^[-+ ]*24\d{5}[\d. +]*$", "d"),  # as in "HJD (-2450000)"
     (r"(?i)^(arb\w*\.?( units?)?|a\.u\.|-+)$", ""),
     (r"[$\\{}^]|\*\*", ""),
     ("[\N{GREEK SMALL LETTER MU}\N{GREEK CAPITAL LETTER MU}\N{REPLACEMENT CHARACTER}] ?|\\bmu ", "u"),

@@ -11,11 +11,12 @@ from pbpca.mode_table import ModeTable
 from pbpca.output.columns import MODE_COLUMNS, STAR_COLUMNS, Column, extra_name
 from pbpca.output.scaling import scaling_values
 from pbpca.ratios import Ratios, frequency_ratios
-from pbpca.records import DETECTED, LIGHT_SPEED, STAGES, Array, Measured, Target, doppler_factor
+from pbpca.records import DETECTED, LIGHT_SPEED, STAGES, UNKNOWN_SCALE, Array, Measured, Target, doppler_factor
 from pbpca.results import StarResult
 
 _BLANK = {column.name: "" if column.kind == "text" else math.nan for column in STAR_COLUMNS}
 P_DECIMALS = 10  # as modes.csv prints them, so that a mode which reads 0.9 is detected
+NOT_PPM = "the granulation does not bear out ppm, so the scale of the amplitudes is unknown (check `units:`)"
 
 
 def status_of(result: StarResult) -> str:
@@ -46,6 +47,7 @@ def star_row(result: StarResult) -> dict[str, Any]:
     unmatched = _verdicts(result)[1] if target.reject or target.accept or target.accept_modes else []
     remarks = [row["message"] if result.identify else "`identify` has not been run", *map(str, result.findings)]
     remarks += [*(f"no mode lies at {nu:g} uHz, which a verdict names" for nu in unmatched), *spectrum.remarks]
+    remarks += [NOT_PPM] if row["power_unit"] == UNKNOWN_SCALE != spectrum.unit else []
     applied = {"radial": target.radial and result.identify, "modes": target.modes and result.peakbag}
     return row | {
         "flags": ";".join(result.flags),

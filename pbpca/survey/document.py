@@ -1,5 +1,6 @@
 """Read a survey file's YAML as its author meant it, within stated limits."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,7 @@ MAX_DEPTH = 20
 MAX_VALUES = 5_000_000  # with every alias written out
 
 _TEXT_KEYS = frozenset({"id", "archive_id", "lightcurve", "spectrum", "review", "note"})
+_ESCAPED_PAIR = re.compile(rb"(?i)(?<!\\)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}")  # JSON's, which YAML lacks
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -53,6 +55,7 @@ def read_document(path: Path) -> Any:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: larger than {MAX_BYTES // 10**6} MB; put the targets in a table and name it")
+    content = _ESCAPED_PAIR.sub(lambda pair: json.loads(b'"%s"' % pair[0]).encode(), content)
     try:
         _check_structure(content, path)
         return yaml.load(content, _Loader)

@@ -64,6 +64,8 @@ def _rows_by_star(path: Path, *_version: int) -> Mapping[str | None, Rows]:
         elif name in ModeFields.model_fields:
             columns[name] = numbers_in(cells, name, unit, "uHz" if name == "nu" else "", path)
     stars = columns.pop("id", None)
+    if stars and not all(stars):
+        raise InputError(f"{path}: row {stars.index('') + 1} has no `id`; give one in every row, or remove the column")
     by_star: dict[str | None, Rows] = defaultdict(list)
     for number, row in enumerate(zip(*columns.values(), strict=True)):
         star = canonical_id(stars[number]).casefold() if stars else None

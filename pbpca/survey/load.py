@@ -1,9 +1,11 @@
 """Load a survey file, and validate all of it before any work starts."""
 
+import gc
 import json
 import logging
 import os.path
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,19 @@ _TARGET_KEYS = frozenset(TargetFields.model_fields)
 _ERROR_KEYS = {f"{name}_err": name for name in MEASURED_RANGES}
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """A large survey makes millions of objects and no cycles, and looking for some would take a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def load_survey(path: Path | str, *, check_files: bool = True) -> Survey:
     """Raises InputError, naming the file, the target and the cure, at the first fault.
 

@@ -38,7 +38,7 @@ def read_numbers(stream: IO[str]) -> Table:
             raise _misshapen(*max(counts.items(), key=lambda item: item[1] != width), width) from None
         done += len(block) - 1
     # A heading may be commented, and spaced out above another delimiter. The nearest that is not a remark comes first.
-    above = sorted(reversed(range(start)), key=lambda i: not head[i])
+    above = sorted(range(start), key=lambda i: (not head[i], -i))
     headers = [_headings(lines[i], each) for i in above for each in (delimiter, *DELIMITERS)]
     return numbers.table(headers, lines[:start])
 

@@ -1,0 +1,89 @@
+"""A target table's values mean what its headings say."""
+
+import json
+
+import openpyxl
+import pytest
+
+from pbpca.records import InputError, Measured
+from pbpca.survey.load import load_survey
+
+
+@pytest.fixture
+def entries(tmp_path):
+    def entries(text, name="t.csv"):
+        if text:
+            (tmp_path / name).write_text(text)
+        (tmp_path / "survey.yaml").write_text(f"targets: {name}")
+        return load_survey(tmp_path / "survey.yaml").entries
+
+    return entries
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "name", "value"),
+    [
+        ("rv (m/s),rv_err", "-38500,200", "rv", (-38.5, 0.2)),
+        ("rv,rv_err (m/s)", "-38.5,200", "rv", (-38.5, 0.2)),
+        ("rv [cm s-1],e_rv", "1e5,1e3", "rv", (1, 0.01)),
+        ("numax (1/d),numax_err", "8.64,0.0864", "numax", (100, 1)),
+        ("numax_mHz,numax_err", "3.09,0.03", "numax", (3090, 30)),
+        ("radius (km),radius_err", "6957000,695700", "radius", (10, 1)),
+        ("teff (kK),teff_err", "4.75,0.1", "teff", (4750, 100)),
+        ("[Fe/H],e_[Fe/H]", "-0.3,0.1", "feh", (-0.3, 0.1)),
+        ("rv,rv_err", "-999,-999", "rv", None),
+        ("rv (m/s),rv_err", "-999,0", "rv", None),
+    ],
+)
+def test_a_value_and_its_error_take_the_stated_unit(entries, headings, cells, name, value):
+    assert getattr(entries(f"id,{headings}\nKIC 1,{cells}\n")[0].target, name) == pytest.approx(value)
+
+
+def test_an_exposure_in_minutes(entries):
+    assert entries("id,exposure (min)\na,30\n")[0].settings.exposure == 1800
+
+
+@pytest.mark.parametrize("heading", ["numax (K)", "teff (blips)", "logg (m/s2)", "exposure (m)", "mask (mHz)"])
+def test_a_unit_that_does_not_convert_is_refused(entries, heading):
+    with pytest.raises(InputError, match=f"`{heading.split()[0]}`"):
+        entries(f"id,{heading}\na,3\n")
+
+
+def test_one_and_zero_are_true_and_false(entries):
+    verdicts = [entry.target.reject for entry in entries("id,reject\na,1\nb,0\nc,1.0\nd,150.5\n")]
+    assert verdicts == [True, False, True, (150.5,)]
+
+
+def test_viziers_tsv(entries):
+    text = "#RESOURCE=yCat\n#Column\tID\t(a12)\n\nID\tnumax\te_numax\tTeff\n \tmHz\t \tK\n---\t---\t---\t---\n"
+    (entry,) = entries(text + "KIC 757137\t 0.03\t0.001\t4751\n", "t.tsv")
+    assert (entry.id, entry.target.numax, entry.target.teff) == ("KIC 757137", Measured(30, 1), Measured(4751))
+
+
+def test_a_workbook_with_a_title_and_a_total(entries, tmp_path):
+    book = openpyxl.Workbook()
+    rows = ["Our stars, by ID"], [], ["ID", "numax (mHz)", "reject"], ["KIC 1", 0.22, True], [7, None, False]
+    for row in (*rows, ["Total", 0.22]):
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    found = [(entry.id, entry.target.numax, entry.target.reject) for entry in entries("", "t.xlsx")]
+    assert found == [("KIC 1", Measured(220), True), ("7", None, False)]
+
+
+@pytest.mark.parametrize("word", ["Total", "TOTAL:", "Grand total", "Mean"])
+def test_a_row_of_sums_is_not_a_star(entries, word):
+    assert [entry.id for entry in entries(f"id,numax\na,100\nb,200\n{word},300\n")] == ["a", "b"]
+
+
+def test_a_table_of_modes_that_leaves_out_an_id_loses_no_row_silently(entries, tmp_path):
+    (tmp_path / "m.csv").write_text("id,l,nu\na,0,100\n,1,105\n")
+    with pytest.raises(InputError, match="row 2 has no `id`"):
+        entries("id,modes\na,m.csv\n")
+
+
+def test_a_review_that_python_wrote_keeps_any_character(tmp_path):
+    (tmp_path / "r.json").write_text(json.dumps({"targets": [{"id": "a", "note": "\N{GLOWING STAR} \N{MICRO SIGN}"}]}))
+    (tmp_path / "survey.yaml").write_text("review: r.json\ntargets: [a]")
+    assert load_survey(tmp_path / "survey.yaml").entries[0].target.extra == {
+        "review_note": "\N{GLOWING STAR} \N{MICRO SIGN}"
+    }
