@@ -24,6 +24,8 @@ class Parameter(NamedTuple):
     # For a column of the table: the least scatter that is added to the latent space's. The table's values were
     # themselves fitted in a latent space, and scatter less than the published values of real stars do.
     offset: float = 0.0
+    # What the default model adds to a column: the mean by which the fits of bright, well-observed stars exceed it.
+    bias: ByNumax = 0.0
     prior: tuple[ByNumax, ByNumax] | None = None  # a normal's mean and sigma, for the others
     in_paper: float = 0.0  # where the paper's model holds it
     bounds: tuple[float, float] = (-math.inf, math.inf)  # which the parameter approaches as a tanh does
@@ -41,9 +43,9 @@ REGISTRY = (
     Parameter("dnu", HUMP, offset=0.012),
     Parameter("epsilon", COMB, is_linear=True, offset=0.045),
     Parameter("d02", COMB, offset=0.045),
-    Parameter("alpha", COMB, offset=0.2),
-    Parameter("env_height", HUMP, offset=0.3),
-    Parameter("env_width", HUMP, offset=0.06),
+    Parameter("alpha", COMB, offset=0.15, bias=(0, 0, 0.05, 0.15, 0.2, 0.2)),
+    Parameter("env_height", HUMP, offset=0.3, bias=0.45),  # the table's is over the white noise too
+    Parameter("env_width", HUMP, offset=0.06, bias=(0, 0, 0, 0.06, 0.08, 0.08)),
     Parameter("mode_width", HUMP, offset=0.14),
     Parameter("teff", None),
     Parameter("bp_rp", None, is_linear=True),
@@ -58,23 +60,24 @@ REGISTRY = (
     Parameter("inst_exp", BACKGROUND, is_linear=True),
     Parameter("white", BACKGROUND),
     # The l=1 ridge: its power over l=0, and its offset and extra width in dnu. A fifth of giants have suppressed
-    # dipoles (Stello et al. 2016); the offsets are those of Mosser et al. (2011) and Lund et al. (2017).
+    # dipoles (Stello et al. 2016), but nothing raises them: the bound skews the prior about a power of 1.2 to 1.5.
+    # The offsets are those of Mosser et al. (2011) and Lund et al. (2017).
     Parameter(
-        "dipole_power", HUMP, prior=((0.05, 0.05, 0.05, 0.15, 0.17, 0.17), (0.4, 0.4, 0.4, 0.25, 0.15, 0.1)),
-        in_paper=ABSENT,
+        "dipole_power", HUMP, prior=((0.35, 0.35, 0.35, 0.45, 0.55, 0.6), (0.6, 0.6, 0.6, 0.5, 0.35, 0.25)),
+        in_paper=ABSENT, bounds=(-2.0, 0.4),
     ),
     Parameter(
         "dipole_offset", COMB, is_linear=True, in_paper=0.5,
         prior=((0.53, 0.52, 0.51, 0.48, 0.47, 0.465), (0.025, 0.02, 0.03, 0.06, 0.035, 0.02)),
     ),
     Parameter(
-        "dipole_width", COMB, prior=((-1.5, -0.95, -0.9, -0.8, -1.6, -2.7), (0.35, 0.3, 0.25, 0.4, 0.6, 0.5)),
+        "dipole_width", COMB, prior=((-1.6, -1.1, -1.1, -1.0, -1.9, -2.8), (0.4, 0.4, 0.4, 0.6, 0.7, 0.5)),
         in_paper=ABSENT,
     ),
-    Parameter("width_slope", COMB, is_linear=True, prior=(1.8, 1.2)),  # d ln width / d ln nu
+    Parameter("width_slope", COMB, is_linear=True, prior=(2.3, 1.2)),  # d ln width / d ln nu
     Parameter("reflection", BACKGROUND),  # the share of the power above Nyquist that is folded back
     # Powers over l=0. The instrument's visibilities are added to these means.
-    Parameter("quadrupole_power", HUMP, prior=(0.0, 0.08), in_paper=math.log10(0.7)),
+    Parameter("quadrupole_power", HUMP, prior=((0.07, 0.07, 0.07, 0.03, 0, 0), 0.09), in_paper=math.log10(0.7)),
     Parameter("octupole_power", HUMP, prior=(0.0, 0.15), in_paper=ABSENT),
     # Mixed modes spread a giant's l=2 ridge by about 0.01 dnu (Deheuvels et al. 2017).
     Parameter("quadrupole_width", COMB, prior=((-2.1, -1.9, -2.0, -2.2, -2.7, -3.2), 0.35), in_paper=ABSENT),
@@ -110,8 +113,8 @@ DEPARTURES = (
     Departure("shift", (0.012, 0.01, 0.006, 0.006, 0.006, 0.005), 0.3),  # of all its modes, in dnu: acoustic glitches
     Departure("ln_power", 0.15, 0.4),
     Departure("ln_width", 0.2, 0.25),
-    Departure("quadrupole_shift", (0.006, 0.008, 0.007, 0.005, 0.004, 0.003), 0.2),  # in dnu
-    Departure("dipole_shift", (0.012, 0.025, 0.03, 0.04, 0.012, 0.004), 0.2),  # in dnu
-    Departure("ln_dipole_power", (0.25, 0.3, 0.3, 0.35, 0.2, 0.08), 0.1),
+    Departure("quadrupole_shift", (0.006, 0.008, 0.007, 0.008, 0.006, 0.004), 0.2),  # in dnu
+    Departure("dipole_shift", (0.012, 0.025, 0.03, 0.04, 0.016, 0.005), 0.2),  # in dnu
+    Departure("ln_dipole_power", (0.35, 0.4, 0.4, 0.45, 0.25, 0.1), 0.1),
 )
 DEPARTURE = _positions("Departures", [each.name for each in DEPARTURES])

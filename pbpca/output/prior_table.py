@@ -9,6 +9,7 @@ import numpy as np
 
 from pbpca.files import atomic_file
 from pbpca.parameters import LINEAR
+from pbpca.prior.build import table_bias
 from pbpca.prior.neighbours import find_neighbours, own_rows, usable_colour
 from pbpca.prior.pca import principal_components
 from pbpca.prior.predict import expected_numax
@@ -81,7 +82,8 @@ def grow_table(base: PriorTable, results: Iterable[StarResult]) -> Grown:
 def _table_row(result: StarResult) -> Array:
     assert result.identify
     medians = {name: np.median(result.identify.posterior[name]) for name in TABLE_PARAMETERS}
-    return np.array([value if name in LINEAR else np.log10(value) for name, value in medians.items()])
+    row = np.array([value if name in LINEAR else np.log10(value) for name, value in medians.items()])
+    return row - table_bias(np.log10(medians["numax"]))[: row.size]
 
 
 def save_table(table: PriorTable, path: Path) -> None:

@@ -60,6 +60,10 @@ def at_numax(values: ByNumax, log_numax: float) -> float:
     return float(np.interp(log_numax, np.log10(AT_NUMAX), np.broadcast_to(values, len(AT_NUMAX))))
 
 
+def table_bias(log_numax: float) -> Array:
+    return np.array([at_numax(parameter.bias, log_numax) for parameter in REGISTRY])
+
+
 def departure_sigmas(log_numax: float, z: Array) -> Array:
     """A row for each order, which lies z envelope widths from numax, and a column for each of `DEPARTURES`."""
     z2 = np.minimum(abs(z), FURTHEST_ORDER) ** 2
@@ -163,8 +167,8 @@ def _default_terms(prior: Prior, levels: Levels, observable: Observable) -> Prio
         if parameter.prior:
             prior = prior.with_prior(parameter.name, *(at_numax(part, log_numax) for part in parameter.prior))
     # The registry's dipole power is that in Kepler's band, which is 1.5.
-    shift = np.zeros(len(NAMES))
-    shift[[INDEX.dipole_power, INDEX.quadrupole_power, INDEX.octupole_power, INDEX.env_height]] = np.log10(
+    shift = table_bias(log_numax)
+    shift[[INDEX.dipole_power, INDEX.quadrupole_power, INDEX.octupole_power, INDEX.env_height]] += np.log10(
         np.maximum([observable.visibilities[0] / 1.5, *observable.visibilities[1:], observable.contrast], 1e-6)
     )
     prior = (

@@ -19,7 +19,9 @@ from pbpca.stages.identify.whole_prior import sample_whole_prior
 
 STARTS = 5
 BLUR = 0.025  # in dnu. Blurred lines have wide basins, and forgive the error of a start.
-FEWEST_SPIKES, SPIKES_WITHIN = 3, 2.0  # in envelope widths; with fewer, no mixed mode stands out
+# Mixed modes are fitted singly where a spike lies within so many envelope widths of numax, and a radial mode spans so many
+# resolution elements. In a shorter run, one tall bin says little of a mode's width or mean power.
+SPIKES_WITHIN, RESOLVED = 2.0, 1.2
 # A start or a rough fit is followed up if it trails the best by under so many nats, plus a share of the best's gain.
 START_MARGIN, FIT_MARGIN = (8.0, 0.3), (8.0, 0.2)
 HOPELESS = 4.0  # the hump's ln odds plus the fold's score, below which no comb could be a detection
@@ -130,9 +132,10 @@ def compare_combs(smooth: Comparison, spikes: Spikes, rng: np.random.Generator) 
 
 
 def _mixed_mode_candidates(smooth: Comparison, leader: Solution, spikes: Spikes) -> Peaks | None:
-    seen_at = folded(smooth.numax, smooth.setup.star.spectrum.nyquist)
-    near = abs(spikes.nu - seen_at) < SPIKES_WITHIN * smooth.hump.values["env_width"]
-    return loose_peaks(smooth.setup, leader) if smooth.numax < PURE_P_MODES and near.sum() >= FEWEST_SPIKES else None
+    p, spectrum = smooth.hump.values, smooth.setup.star.spectrum
+    stands_out = np.any(abs(spikes.nu - folded(p["numax"], spectrum.nyquist)) < SPIKES_WITHIN * p["env_width"])
+    is_resolved = p["mode_width"] > RESOLVED * leader.problem.grid.resolution
+    return loose_peaks(smooth.setup, leader) if stands_out and is_resolved and p["numax"] < PURE_P_MODES else None
 
 
 def _is_close(value: float, best: float, gain: float, margin: tuple[float, float]) -> bool:

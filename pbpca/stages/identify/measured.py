@@ -120,7 +120,7 @@ def measure_beside_mixed_modes(setup: Setup, scanner: Scanner, rough: Solution, 
 
 
 def _ln_prior_of_mixed_modes(setup: Setup, fit: Solution, nu: Array, width: Array, power: Array) -> float:
-    """The core's inertia makes a mixed mode narrower than a radial one, and an order's mixed modes share its l=1 power."""
+    """The core's inertia makes a mixed mode narrower than a radial one, and all of them share the l=1 power."""
     ridges, visibility = fit.problem.ridges, setup.star.observable.visibilities[0]
     radial = ridges[:, 0]
     true_nu = 2 * fit.problem.grid.nyquist - nu if 0 < fit.problem.grid.nyquist < fit.values["numax"] else nu

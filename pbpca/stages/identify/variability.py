@@ -59,7 +59,7 @@ def is_other_variability(found: Comparison, lines: Lines) -> bool:
     """A star that varies in other ways must show a comb and granulation; any other, one of the two."""
     has_comb, p = found.ln_odds_dnu > CLEAR_COMB, found.best.values
     is_variable = np.isin(lines.kind, [COHERENT, HARMONIC]).sum() >= LINES_OF_A_VARIABLE
-    needs_granulation = is_variable or found.ln_odds_dnu < CLEAR_COMB / 2 or p["numax"] < FEW_ORDERS * p["dnu"]
+    needs_granulation = is_variable or found.ln_odds_pattern < CLEAR_COMB / 2 or p["numax"] < FEW_ORDERS * p["dnu"]
     lacks_granulation = needs_granulation and granulation_ln_odds(found) < 0
     return (is_variable and not has_comb) or lacks_granulation or is_ruled_by_lines(found, lines)
 
