@@ -35,12 +35,12 @@ def velocities(bench: Workbench) -> tuple[Targets, Results]:
 
 
 def verdicts(bench: Workbench, results: Results) -> pd.Series:
-    """The scorer's word for each data set. One that is called `KIC 1 / noisy` is judged as `KIC 1`."""
+    """The scorer's word for each data set."""
     scorer, known = bench.scorer("score_sky"), known_stars(bench)
     truth, modes = pd.read_csv(bench.reference / "sky" / "truth.csv"), results.modes
 
     def verdict(name: str) -> str:
-        star = known.loc[name.split(" / ")[0]]
+        star = known.loc[name]
         return scorer.verdict(results.stars.loc[name], star, modes[modes.id == name], truth[truth.id == star.star])
 
     return pd.Series({name: verdict(name) for name in results.stars.index}, dtype=str)
@@ -123,14 +123,12 @@ def sun(bench: Workbench) -> Iterator[Figure]:
     yield Figure("highest listed mode, uHz", results.modes.nu.max(), high=5300, note="the acoustic cut-off")
     yield Figure("CPU-s", star.cpu_s)
 
-    levels = bench.some(SOLAR_NOISE)
-    noisy = [
-        target | {"id": f"Sun / noise {level}", "archive_id": "Sun", "lightcurve": str(path)}
-        for level in levels
-        for path in [_with_noise(Path(target["lightcurve"]), level, bench.path(f"sun_noise_{level}.csv"))]
-    ]
-    for name, word in verdicts(bench, bench.run("sun-noise", noisy)).items():
-        yield Figure(f"{name}: right", word in ("good", "cautious"), low=1, note=word)
+    for level in bench.some(SOLAR_NOISE):
+        path = _with_noise(Path(target["lightcurve"]), level, bench.path(f"sun_noise_{level}.csv"))
+        word = verdicts(bench, bench.run(f"sun-noise{level}", [target | {"lightcurve": str(path)}]))["Sun"]
+        yield Figure(
+            f"with noise of {level:g} times the envelope: right", word in ("good", "cautious"), low=1, note=word
+        )
 
 
 def _with_noise(source: Path, level: float, path: Path) -> Path:
