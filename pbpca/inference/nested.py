@@ -80,6 +80,7 @@ def sample_subspace(
     *,
     live_points: int,
     dlogz: float,
+    samples: int,
     rng: np.random.Generator,
 ) -> NestedRun:
     """Nested sampling of the few combinations `directions @ x`, with all others integrated out by Laplace's method.
@@ -102,7 +103,7 @@ def sample_subspace(
     limit = MAX_CALLS_PER_LIVE_POINT * live_points
     sampler.run_nested(dlogz=dlogz, maxcall=limit, print_progress=False, save_bounds=False)
     run = _summary(sampler, rng, finished=sampler.ncall < limit)
-    sampled = REFERENCE_SCALE * logit(run.samples)
+    sampled = REFERENCE_SCALE * logit(np.resize(run.samples, (samples, size)))
     others = np.linalg.solve(np.linalg.cholesky(peak.curvature).T, rng.standard_normal((peak.x.size, len(sampled)))).T
     return replace(run, samples=inside(peak.x + others + (sampled - others @ whitened.T) @ axes.T, bounds))
 

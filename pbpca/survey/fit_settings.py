@@ -38,8 +38,8 @@ class IdentifySettings(Block):
     """The number of radial orders. By default it follows the envelope's width."""
     live_points: int = Field(default=120, ge=80, le=5000)
     """Live points of the nested sampler."""
-    dlogz: float = Field(default=0.3, gt=0, le=5)
-    """The sampler stops when the evidence left is below this, in ln Z."""
+    dlogz: float = Field(default=1.0, gt=0, le=5)
+    """The sampler stops when the evidence left is below this, in ln Z, and then adds its live points."""
     first_pass: bool = True
     """Find the posterior's peaks before sampling. If off, find them by sampling the whole prior."""
     priors: dict[Parameter, tuple[float, PositiveFloat] | Range] = Field(default={})

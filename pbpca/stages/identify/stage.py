@@ -92,9 +92,10 @@ def _sample(setup: Setup, fit: Solution, rng: np.random.Generator) -> tuple[Samp
         latent_bounds(setup.prior, fit.problem),
         live_points=settings.live_points,
         dlogz=settings.dlogz,
+        samples=STORED_SAMPLES,
         rng=rng,
     )
-    return Samples(setup=setup, problem=fit.problem, x=run.samples[:STORED_SAMPLES]), run
+    return Samples(setup=setup, problem=fit.problem, x=run.samples), run
 
 
 def _evidence(run: NestedRun) -> dict[str, float]:
