@@ -27,10 +27,10 @@ lint: $(INSTALLED_FOR_TESTS)  ## Check style, types and layers
 validate: $(INSTALLED_FOR_TESTS)  ## Measure the accuracy on reference and simulated stars
 	"$(BIN)/python" scripts/validate.py $(ARGS)
 
-bench: $(INSTALLED_FOR_TESTS)  ## Measure the speed
+bench: $(INSTALLED_FOR_TESTS)  ## Measure the speed, beside the released version, PBjam and pySYD
 	"$(BIN)/python" scripts/bench.py $(ARGS)
 
-bench-quick: $(INSTALLED_FOR_TESTS)  ## A short form of bench
+bench-quick: $(INSTALLED_FOR_TESTS)  ## A form of bench that takes minutes, with no other programs
 	"$(BIN)/python" scripts/bench.py --quick $(ARGS)
 
 bench-scale: $(INSTALLED)  ## Measure the bookkeeping of 10,000 and 100,000 targets

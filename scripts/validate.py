@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from validation.figures import print_figures
-from validation.workbench import SkippedError, Workbench
+from validation.workbench import SkippedError, Workbench, share
 
 # Each check's module and function in validation/, and its fits at full size.
 CHECKS = {
@@ -42,14 +42,10 @@ CHECKS = {
     "tess-window": ("window.tess_window", 90),
     "mixed-modes": ("mixed_modes.period_spacings", 60),
     "rotation": ("mixed_modes.rotation", 100),
+    "plain-identify": ("identification.against_plain_chain", 40),
+    "unbinned": ("identification.against_unbinned", 40),
 }
 FIGURES = "figures.json"
-
-
-def share(text: str) -> float:
-    if not 0 < float(text) <= 1:
-        raise argparse.ArgumentTypeError("it must be above 0, and at most 1")
-    return float(text)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -86,6 +82,7 @@ def main() -> None:
         resume=arguments.resume,
         size=arguments.size,
         executable=arguments.pbpca and arguments.pbpca.absolute(),
+        baseline=arguments.baseline,
     )
     baseline, missed, skipped = stored_figures(arguments.baseline), [], []
     for name in arguments.checks or CHECKS:

@@ -1,7 +1,7 @@
 """A measured figure, its goal, and the tables that set them side by side."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import isnan
 
 COVERAGE = (0.58, 0.8)  # of a 68% interval
@@ -17,7 +17,6 @@ class Figure:
     low: float | None = None
     high: float | None = None
     note: str = ""
-    at_least_baseline: bool = False
 
     @property
     def is_met(self) -> bool:
@@ -29,7 +28,7 @@ class Figure:
             return f"{self.low:.3g} to {self.high:.3g}"
         if self.low is not None:
             return f">= {self.low:g}"
-        return f"<= {self.high:g}" if self.high is not None else ">= the baseline" if self.at_least_baseline else ""
+        return f"<= {self.high:g}" if self.high is not None else ""
 
 
 def counted(name: str, items: Iterable[object], *, high: float | None = None, of: int | None = None) -> Figure:
@@ -46,11 +45,10 @@ def print_figures(title: str, figures: Iterable[Figure], baseline: Mapping[str, 
     printed = []
     for figure in figures:
         before = (baseline or {}).get(figure.name, float("nan"))
-        judged = replace(figure, low=before) if figure.at_least_baseline and not isnan(before) else figure
-        remark = f"{'' if judged.is_met else '**missed**'} {judged.note}".strip()
-        cells = [judged.name, _number(judged.value), *([_number(before)] if baseline else []), judged.goal, remark]
+        remark = f"{'' if figure.is_met else '**missed**'} {figure.note}".strip()
+        cells = [figure.name, _number(figure.value), *([_number(before)] if baseline else []), figure.goal, remark]
         print(f"| {' | '.join(cells)} |", flush=True)
-        printed.append(judged)
+        printed.append(figure)
     return printed
 
 

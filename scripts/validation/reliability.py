@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import binom
 
 from validation.figures import Figure, counted
-from validation.workbench import Results, Workbench, blind, targets_in, without_mixed_quadrupoles
+from validation.workbench import Results, Workbench, blind, without_mixed_quadrupoles
 
 NOISE = (0.05, 1, 10)
 # Days, catalogue, stars and kinds. Most runs are short, since that is where fits go wrong.
@@ -17,36 +17,42 @@ SETS = (
     (27, "catalogue", 75, ()), (27, "rotators", 40, ()),
     (80, "catalogue", 70, ()), (80, "rotators", 35, ()),
     (365, "catalogue", 50, ()), (365, "rotators", 20, ()),
-    (1460, "catalogue", 40, ("--kind", "rgb", "clump", "agb")), (1460, "rotators", 6, ()),
+    (1460, "catalogue", 40, ("rgb", "clump", "agb")), (1460, "rotators", 6, ()),
 )  # fmt: skip
-FIRST_SEED = 7000  # p_right must be fitted on other seeds than this and the next 23
+SEEDS = range(7_000_000, 7_024_000, 1000)  # each set's first; p_right must be fitted on seeds outside this range
+FITS = "reliability-stars.csv"
 EDGES = (0, 0.1, 0.5, 0.8, 0.9, 0.97, 0.995, 1)
 
 
 def thousand_fits(bench: Workbench) -> Iterator[Figure]:
     stars, modes = [], []
-    for seed, (noise, (days, catalogue, number, kinds)) in enumerate(product(NOISE, SETS), FIRST_SEED):
+    for seed, (noise, (days, catalogue, number, kinds)) in zip(SEEDS, product(NOISE, SETS), strict=True):
         if round(number * bench.size) == 0:
             continue
-        data = bench.realise(number, "--days", days, "--noise", noise, "--seed", seed, *kinds, catalogue=catalogue)
-        results = bench.run(f"{catalogue}-{days}d-noise{noise}", blind(targets_in(data)))
-        truth = pd.read_csv(data / "truth.csv")
-        judged = _stars(bench, results, truth).assign(days=days, noise=noise)
+        options = ("--days", days, "--noise", noise)
+        targets, truth = bench.realise_singly(number, seed, *options, catalogue=catalogue, kinds=kinds)
+        results = bench.run(f"{catalogue}-{days}d-noise{noise}", blind(targets))
+        judged = _stars(bench, results, truth).assign(catalogue=catalogue, days=days, noise=noise)
         stars.append(judged)
         right = judged.index[judged.right & judged.unflagged]
         modes += [
             _modes(bench.scorer(), results, truth[truth.id == star]).assign(days=days, noise=noise) for star in right
         ]
     table, listed = pd.concat(stars), pd.concat(modes) if modes else pd.DataFrame(columns=["p_detect", "real"])
-    table.to_csv(bench.folder / "reliability-stars.csv")
+    table["good"] = table.right & table.unflagged
+    table.to_csv(bench.folder / FITS)
     listed.to_csv(bench.folder / "reliability-modes.csv", index=False)
 
     names = table.index + " at " + table.days.astype(str) + " d and noise " + table.noise.astype(str)
-    table["good"] = table.right & table.unflagged
     yield Figure("fits", len(table), low=1000 if bench.size == 1 else None)
     yield counted("failed", names[~table.status.isin(["ok", "no_detection"])], high=0)
     yield counted("wrong with no flag", names[table.unflagged & ~table.right], high=2)
-    yield Figure("right and unflagged", table.good.sum(), at_least_baseline=True)
+    yield Figure("right and unflagged", table.good.sum())
+    if bench.baseline and (bench.baseline / FITS).exists():
+        keys = ["id", "catalogue", "days", "noise"]
+        both = table.reset_index().merge(pd.read_csv(bench.baseline / FITS), on=keys, suffixes=("", "_before"))
+        title = "right and unflagged, of the fits that the baseline has too"
+        yield Figure(title, both.good.sum(), low=both.good_before.sum(), note=f"of {len(both)}")
     for (days, noise), part in table.groupby(["days", "noise"]):
         yield Figure(f"{days} days, noise {noise:g}: right and unflagged", part.good.sum(), note=f"of {len(part)}")
     rated = table[table.p_right.notna() & table.has_modes]

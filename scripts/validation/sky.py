@@ -102,6 +102,7 @@ def _giants(bench: Workbench, results: Results, giants: pd.Index) -> Iterator[Fi
     ratio = (results.stars.mode_width[giants] / central).dropna()
     spread = f"{ratio.min():.2f} to {ratio.max():.2f}"
     yield Figure("giants: mode_width over the central radial widths, median", ratio.median(), 0.85, 1.15, spread)
+    yield counted("giants: that ratio beyond a factor of 1.5", ratio.index[abs(np.log(ratio)) > np.log(1.5)], high=0)
 
 
 def sun(bench: Workbench) -> Iterator[Figure]:

@@ -1,5 +1,6 @@
 """Runs a pbpca, today's or another, and the reference stars' scripts in one working folder."""
 
+import argparse
 import importlib
 import json
 import os
@@ -12,6 +13,7 @@ from hashlib import sha256
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -82,13 +84,12 @@ class Workbench:
     resume: bool = False
     size: float = 1.0  # the share of each set of stars that is run
     executable: Path | None = None  # another pbpca than this checkout's
+    baseline: Path | None = None  # the folder of an earlier run
     done: set[str] = field(default_factory=set)  # runs that one check leaves for the next
 
     @property
     def reference(self) -> Path:
-        if not Path(folder := os.environ.get("PBPCA_REFERENCE_DATA", ""), "score.py").is_file():
-            raise SkippedError(NO_REFERENCE)
-        return Path(folder).resolve()
+        return reference_folder()
 
     @property
     def command(self) -> list[str]:
@@ -138,6 +139,28 @@ class Workbench:
             subprocess.run([sys.executable, script, folder, "--catalogue", tables, *words], check=True)
         return folder
 
+    def realise_singly(
+        self, count: int, first_seed: int, *options: object, catalogue: str, kinds: Sequence[str] = ()
+    ) -> tuple[Targets, pd.DataFrame]:
+        """Targets and true modes. Each star has a seed of its own, so a share of the set is a part of the whole."""
+        stars, modes = (pd.read_csv(self.reference / catalogue / name) for name in ("stars.csv", "modes.csv"))
+        stars = (stars[stars.kind.isin(kinds)] if kinds else stars).sort_values(["numax", "id"])
+        rows = np.linspace(0, len(stars) - 1, count).round().astype(int)
+        folders = []
+        for seed, row in self.some(list(enumerate(rows, first_seed))):
+            words = [*map(str, options), "--seed", str(seed)]
+            folder = self.path("singly") / "_".join([catalogue, *(word.removeprefix("--") for word in words)])
+            if not (folder / "truth.csv").exists():
+                folder.mkdir(parents=True, exist_ok=True)
+                stars.iloc[[row]].to_csv(folder / "stars.csv", index=False)
+                modes[modes.id == stars.id.iloc[row]].to_csv(folder / "modes.csv", index=False)
+                # In this process: starting Python would cost more than most stars do.
+                with patch.object(sys, "argv", ["realise.py", str(folder), "--catalogue", str(folder), *words]):
+                    self.scorer("realise").main()
+            folders.append(folder)
+        truth = pd.concat([pd.read_csv(folder / "truth.csv") for folder in folders], ignore_index=True)
+        return [target for folder in folders for target in targets_in(folder)], truth
+
     def inject(self, *plans: Plan) -> Injected:
         """Stars of the simulator. With several plans, each one's number goes before its stars' names."""
         targets, stars, modes = [], [], []
@@ -151,10 +174,11 @@ class Workbench:
             for tables, file in ((stars, TRUE_STARS), (modes, TRUE_MODES)):
                 table = pd.read_csv(folder / file)
                 tables.append(table.assign(id=prefix + table.id.astype(str)))
+        modes = [table for table in modes if len(table)] or modes
         return Injected(targets, pd.concat(stars).set_index("id"), pd.concat(modes, ignore_index=True))
 
     def scorer(self, name: str = "score") -> ModuleType:
-        """A scoring script of the reference stars."""
+        """A script that comes with the reference stars."""
         if str(self.reference) not in sys.path:
             sys.path.append(str(self.reference))
         sys.dont_write_bytecode = True
@@ -166,6 +190,18 @@ class Workbench:
             without_mixed_quadrupoles(truth).to_csv(path, index=False)
             truth = path
         return nan_for_none(self.scorer().score(results.folder, truth))
+
+
+def reference_folder() -> Path:
+    if not Path(folder := os.environ.get("PBPCA_REFERENCE_DATA", ""), "score.py").is_file():
+        raise SkippedError(NO_REFERENCE)
+    return Path(folder).resolve()
+
+
+def share(text: str) -> float:
+    if not 0 < float(text) <= 1:
+        raise argparse.ArgumentTypeError("it must be above 0, and at most 1")
+    return float(text)
 
 
 def nan_for_none(figures: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,135 @@
+"""Today's pbpca and the released one, each in an environment of its own, and what a command costs in them."""
+
+import io
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from validation.figures import Figure
+from validation.workbench import Results, SkippedError, Targets, Workbench
+
+RELEASE, RELEASED_COMMIT = "0.1.0", "ec22e59"
+CHECKOUT = Path(__file__).resolve().parents[2]
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# A child's peak memory starts at its parent's, so commands are started from this small process.
+LAUNCHER = """
+import resource, subprocess, sys
+status = subprocess.run(sys.argv[1:], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL).returncode
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu_s: float
+    wall_s: float
+    peak_mb: float  # of the largest process
+
+
+def measure(*command: object, folder: Path, environment: Mapping[str, str] = os.environ, one_core: bool = True) -> Cost:
+    """The whole cost of a command and its workers. One that fails has no cost to compare."""
+    cores = {min(os.sched_getaffinity(0))} if one_core else os.sched_getaffinity(0)
+    folder.mkdir(parents=True, exist_ok=True)
+    start = time.perf_counter()
+    launched = subprocess.run(
+        [sys.executable, "-c", LAUNCHER, *map(str, command)],
+        capture_output=True,
+        text=True,
+        cwd=folder,
+        env={**environment, **ONE_THREAD},
+        preexec_fn=lambda: os.sched_setaffinity(0, cores),
+        check=True,
+    )
+    status, cpu_s, peak_kb = map(float, launched.stdout.split())
+    if status:
+        raise SkippedError(f"`{' '.join(map(str, command))}` failed: {launched.stderr.strip()[-500:]}")
+    return Cost(cpu_s, time.perf_counter() - start, peak_kb / 1024)
+
+
+@dataclass(frozen=True)
+class Version:
+    """Its `folder` holds its kernel cache and its results."""
+
+    python: Path
+    source: Path
+    folder: Path
+
+    @property
+    def kernels(self) -> Path:
+        return self.folder / "kernels"
+
+    def execute(self, *arguments: object, one_core: bool = True) -> Cost:
+        path = {"PYTHONPATH": str(self.source), "NUMBA_CACHE_DIR": str(self.kernels)}
+        return measure(self.python, *arguments, folder=self.folder, environment=os.environ | path, one_core=one_core)
+
+    def pbpca(self, *arguments: object, one_core: bool = True) -> Cost:
+        return self.execute("-m", "pbpca", *arguments, one_core=one_core)
+
+    def fresh(self, name: str) -> Path:
+        """A path with nothing left at it from an earlier run."""
+        shutil.rmtree(self.folder / name, ignore_errors=True)
+        return self.folder / name
+
+    def results(self, name: str) -> Results:
+        return Results(self.folder / name)
+
+
+@dataclass(frozen=True)
+class Contest:
+    bench: Workbench
+    released: Version
+    today: Version
+    peers: Mapping[str, Path | None]  # the Python of each outside program, where the user named one
+
+    @property
+    def versions(self) -> tuple[Version, Version]:
+        return self.released, self.today
+
+    def run(
+        self,
+        version: Version,
+        name: str,
+        targets: Targets,
+        *,
+        until: str = "peakbag",
+        jobs: int = 1,
+        **settings: object,
+    ) -> Cost:
+        survey = self.bench.survey(name, targets, **settings)
+        options = ("-o", version.fresh(name), "-j", jobs, "--until", until, "--quiet")
+        return version.pbpca("run", survey, *options, one_core=jobs == 1)
+
+    def ratio(self, name: str, work: Callable[[Version], Cost], goal: float | None = None) -> Figure:
+        return speed_up(name, *(work(version).cpu_s for version in self.versions), goal)
+
+
+def speed_up(name: str, released_s: float, today_s: float, goal: float | None = None) -> Figure:
+    note = f"{released_s:.2f} CPU-s, and now {today_s:.2f}"
+    return Figure(f"{name}: times as fast as {RELEASE}", released_s / today_s, low=goal, note=note)
+
+
+def released_source(folder: Path) -> Path:
+    if not (folder / "pyproject.toml").exists():
+        archive = subprocess.run(["git", "-C", CHECKOUT, "archive", RELEASED_COMMIT], capture_output=True, check=False)
+        if archive.returncode:
+            sys.exit(f"this needs commit {RELEASED_COMMIT}: run it in a full clone, or `git fetch --unshallow` first")
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(folder, filter="data")
+    return folder
+
+
+def environment_with(folder: Path, *requirements: object) -> Path:
+    """The Python of a virtual environment, which is made once."""
+    python = folder / "bin" / "python"
+    if not (folder / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *map(str, requirements)], check=True)
+        (folder / "ready").touch()
+    return python
