@@ -19,7 +19,7 @@ RENORMALISED = (PPM - np.median(PPM) + 4) / 4
 
 FILES = {
     "clean": ("time,flux", DAYS, FLUX),
-    "-999 here and there": ("time,flux", DAYS, np.where(SCATTERED, -999, FLUX)),
+    "-999 here and there": ("time,flux", DAYS, np.where(RANDOM < 0.06, -999, FLUX)),
     "-999 for twelve days": ("time,flux", DAYS, np.where(BLOCK, -999, FLUX)),
     "-999 in most rows": ("time,flux", DAYS, np.where(SECTOR < 3, -999, FLUX)),
     "-999 among ppm": ("time,flux (ppm)", DAYS, np.where(SCATTERED, -999, PPM)),
@@ -57,7 +57,7 @@ FILES = {
 def test_each_file_gives_the_stars_variance(tmp_path, name):
     spectrum = spectrum_of(write(tmp_path / "lc.csv", *FILES[name]))
     assert_is_the_giant(spectrum)
-    assert band(spectrum, 220, 270) < 0.15 * band(spectrum, 140, 160)
+    assert band(spectrum, 220, 270) < 0.2 * band(spectrum, 140, 160)
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_a_years_long_campaigns_window_holds_the_daily_aliases(tmp_path):
 
 def test_a_velocity_without_a_unit_names_the_setting(tmp_path):
     days = nights(3)
-    with pytest.raises(InputError, match="units: {flux: m/s}"):
+    with pytest.raises(InputError, match=r"units: \{flux: m/s\}"):
         spectrum_of(write(tmp_path / "rv.csv", "time,rv", days, sinusoids(days, [NU], RMS)))
 
 
