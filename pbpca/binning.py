@@ -87,7 +87,11 @@ def joined(*parts: Bins) -> Bins:
 
 def coherent_resolution(spectrum: Spectrum) -> float:
     """The width of the spectral window's envelope: that of one sector, where sectors lie far apart."""
-    fallen = np.flatnonzero(spectrum.window < 0.5)
+    lag, window = spectrum.window_lag, spectrum.window
+    if np.any(window[lag < 1] < 0.5) and lag[-1] > 2:  # nights, whose gaps make aliases and leave the peaks narrow
+        lag = np.arange(1, lag[-1])
+        window = np.interp(lag, spectrum.window_lag, window) / max(np.interp(1, spectrum.window_lag, window), 1e-3)
+    fallen = np.flatnonzero(window < 0.5)
     if not fallen.size:
         return spectrum.resolution
-    return max(spectrum.resolution, 1e6 / 86400 / (2 * spectrum.window_lag[fallen[0]]))
+    return max(spectrum.resolution, 1e6 / 86400 / (2 * lag[fallen[0]]))

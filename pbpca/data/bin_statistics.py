@@ -1,6 +1,7 @@
 """What the scatter of a ready-made spectrum says of how it was made."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pbpca.records import Array
 
@@ -18,12 +19,13 @@ def contrasts(power: Array) -> tuple[Array, int]:
     lags = min(MAX_LAG, power.size // 4)
     first = np.flatnonzero(np.isfinite(power[:-lags]))
     first = first[:: first.size // PAIRS + 1]
-    here, means = power[first], np.zeros(lags)
-    for lag in range(1, lags + 1):
-        there = power[first + lag]
-        contrast = np.abs(here - there) / (here + there)
-        means[lag - 1] = np.nansum(contrast) / max(1, np.isfinite(contrast).sum())
-    return means, max(1, first.size)
+    sums, counts = np.zeros(lags), np.zeros(lags)
+    for some in np.array_split(first, first.size // 200 + 1):  # few enough to stay in the processor's cache
+        runs = sliding_window_view(power, lags + 1)[some]
+        contrast = np.abs(runs[:, 1:] - runs[:, :1]) / (runs[:, 1:] + runs[:, :1])
+        sums += np.fmax(contrast, 0).sum(axis=0)
+        counts += np.isfinite(contrast).sum(axis=0)
+    return sums / counts.clip(1), max(1, first.size)
 
 
 def scatters_like_power(contrast: Array, pairs: int) -> bool:
@@ -57,6 +59,7 @@ def oversampling_of(contrast: Array, pairs: int) -> tuple[float, float]:
 
 def interpolation_of(power: Array) -> float | None:
     """The factor by which a spectrum was put on a finer grid, by repeating bins or joining them with lines."""
+    power = power[-100_000:]
     steps = np.diff(power)
     if 0.4 < (repeated := np.mean(steps == 0)) < 0.99:
         return round(float(1 / (1 - repeated)), 2)
@@ -67,8 +70,8 @@ def interpolation_of(power: Array) -> float | None:
 
 def is_flattened(frequency: Array, power: Array) -> bool:
     """Whether the level is 1 at both ends and nowhere lower. In between, the modes may raise it."""
-    finite = np.isfinite(power)
-    frequency, power = frequency[finite], power[finite]
+    rows = np.flatnonzero(np.isfinite(power))[:: power.size // 100_000 + 1]
+    frequency, power = frequency[rows], power[rows]
     parts = np.array_split(power, 10)
     levels = np.array([np.median(part) for part in parts]) / np.log(2)
     slack = 1 + 3 / np.sqrt(parts[0].size)

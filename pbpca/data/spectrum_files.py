@@ -93,9 +93,10 @@ def make_spectrum(
         log.info("the bins are not independent: %.1f of them count as one", bins_per_draw)
 
     present = np.isfinite(power)
-    if not 1e-30 < np.median(power[present]) < 1e25:  # beyond what float32 can store
-        power, unit = power / np.median(power[present]), UNKNOWN_SCALE
-    power[~present] = np.interp(frequency[~present], frequency[present], power[present])
+    if not 1e-30 < (level := np.median(power[present][:: power.size // 10_000 + 1])) < 1e25:  # beyond float32
+        power, unit = power / level, UNKNOWN_SCALE
+    if not present.all():
+        power[~present] = np.interp(frequency[~present], frequency[present], power[present])
     exposure = settings.exposure or _cadence_ending_at(frequency[-1], step) or 0.0
     return Spectrum(
         frequency=frequency,
@@ -127,7 +128,7 @@ def _power_scale(unit: str, power: Array) -> tuple[str, float]:
     # FITS has no ppm, so "1/uHz" may be what is left of ppm^2/uHz: no star varies by more than all its light.
     return (
         (UNKNOWN_SCALE, 1.0)
-        if kind == PPM_DENSITY and size * np.nanmedian(power) > 1e9 and size > 1e5
+        if kind == PPM_DENSITY and size > 1e5 and size * np.nanmedian(power) > 1e9
         else (kind, size)
     )
 
