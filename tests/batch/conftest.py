@@ -16,6 +16,7 @@ from pbpca.batch.worker import Worker
 from pbpca.cli import main
 from tests.batch import cheap_fits
 
+HERE = Path(__file__).parent
 IN_WORKERS = """
 import sys
 if "joblib.externals.loky.backend.popen_loky_posix" in sys.orig_argv or "run" in sys.orig_argv:
@@ -91,7 +92,7 @@ class Project:
         return ((out or self.out) / "modes.csv").read_text()
 
     @staticmethod
-    def wait_for(condition, seconds=60):
+    def wait_for(condition, seconds=30):
         deadline = time.monotonic() + seconds
         while not (found := condition()):
             assert time.monotonic() < deadline
@@ -118,7 +119,7 @@ def project(bare_project, tmp_path, monkeypatch):
     """With cheap fits, in this process and in every worker."""
     (tmp_path / "site").mkdir()
     (tmp_path / "site/sitecustomize.py").write_text(IN_WORKERS)
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, (tmp_path / "site", Path(__file__).parent))))
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(map(str, (tmp_path / "site", HERE, HERE.parents[1]))))
     monkeypatch.setenv("TROUBLE", str(bare_project.trouble))
     monkeypatch.setattr(pipeline, "run_stage", cheap_fits.run_stage)
     return bare_project
