@@ -15,9 +15,10 @@ from pbpca.batch.current import Results
 from pbpca.batch.figures import FORMATS, figure_files, figure_name, withdraw_figures
 from pbpca.batch.folder import ResultsFolder
 from pbpca.batch.threads import granted_cpus
+from pbpca.diagnostics import Finding
 from pbpca.files import not_ours
 from pbpca.output import catalogue, rows
-from pbpca.output.columns import MODE_COLUMNS, RATIO_COLUMNS, STAR_COLUMNS, Column, extra_columns
+from pbpca.output.columns import LINE_COLUMNS, MODE_COLUMNS, RATIO_COLUMNS, STAR_COLUMNS, TABLES, Column, extra_columns
 from pbpca.output.numbers import with_error
 from pbpca.output.plots import KIND_NAMES
 from pbpca.output.plots.files import Drawing, Drawn, draw_all
@@ -40,7 +41,7 @@ if TYPE_CHECKING:
     from pbpca.output.report.folder import ReportSummary
 
 __all__ = ["InputError", "Star", "export", "fit", "fit_lightcurve", "fit_spectrum", "open_star", "plot",
-           "read_catalogue", "read_ratios", "report"]  # fmt: skip
+           "read_catalogue", "read_table", "report"]  # fmt: skip
 
 Given = float | tuple[float, float] | None
 Ids = str | Sequence[str]
@@ -88,6 +89,11 @@ class Star:
         return self.result.flags
 
     @property
+    def findings(self) -> tuple[Finding, ...]:
+        """For each cause of a flag: the `flag`, `cause`, `value`, `threshold` and `remedy`."""
+        return self.result.findings
+
+    @property
     def summary(self) -> "Table":
         """The star's row of stars.csv, as a table with units."""
         row, extra = rows.star_row(self.result), extra_columns([self.result.target.extra])
@@ -103,6 +109,11 @@ class Star:
     def ratios(self) -> "Table":
         """The star's rows of ratios.csv: its separation ratios and second differences."""
         return catalogue.as_table(rows.ratio_columns(self.result), RATIO_COLUMNS)
+
+    @property
+    def lines(self) -> "Table":
+        """The star's rows of lines.csv: the narrow signals that were masked."""
+        return catalogue.as_table(rows.line_columns(self.result), LINE_COLUMNS)
 
     @property
     def ratio_covariance(self) -> Array:
@@ -137,7 +148,7 @@ class Star:
             raise InputError(f"{self.id} has no posterior from `{stage}`")
         table = Table(fitted.posterior.samples.astype(float), names=fitted.posterior.names)
         columns = (*STAR_COLUMNS, *MODE_COLUMNS, *_INSTRUMENT)
-        known = catalogue.units_of(columns, [rows.star_row(self.result)["power_unit"]])
+        known = catalogue.units_of(columns, [rows.power_unit(self.result)])
         for name in table.colnames:
             table[name].unit = known.get(name, known.get(name.rstrip("0123456789").removesuffix("_")))
         return table
@@ -197,9 +208,11 @@ def read_catalogue(results: str | Path) -> tuple["Table", "Table"]:
     return stars, modes
 
 
-def read_ratios(results: str | Path) -> "Table":
-    """The table of separation ratios and second differences, brought up to date."""
-    return _tables(results, ("ratios",))[0]
+def read_table(results: str | Path, name: str) -> "Table":
+    """One of `stars`, `modes`, `ratios` and `lines`, brought up to date."""
+    if name not in TABLES:
+        raise InputError(f"`{name}` is no table of the catalogue; choose from {', '.join(TABLES)}")
+    return _tables(results, (name,))[0]
 
 
 def plot(
@@ -282,13 +295,13 @@ def export(
 
     current = Results.open(results)
     entries = {entry.id: entry for entry in current.survey.select(_listed(ids))}
-    stars, modes, ratios = current_tables(current, ("stars", "modes", "ratios"))
+    tables = dict(zip(TABLES, current_tables(current, tuple(TABLES)), strict=True))
 
     def result(star: str, stage: str) -> StarResult:
         return current.stored(entries[star], stage).read(arrays=False)
 
     return write_export(
-        Catalogue(folder=current.folder.path, stars=stars, modes=modes, ratios=ratios, result=result),
+        Catalogue(folder=current.folder.path, result=result, **tables),
         format,
         Path(output),
         Choices(

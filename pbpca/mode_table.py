@@ -16,6 +16,7 @@ SOURCES = (
     "user",  # given with the target
     "unresolved",  # the summed power of modes too dense to tell apart, which is never reported as a mode
 )
+P_DECIMALS = 10  # as modes.csv prints them, so that a mode which reads 0.9 is detected in every output
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,9 @@ class ModeTable:
     width_err_high: Array
     amplitude_err_low: Array
     amplitude_err_high: Array
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "p_detect", self.p_detect.round(P_DECIMALS))
 
     @classmethod
     def of(cls, **columns: Array) -> Self:

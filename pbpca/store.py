@@ -102,7 +102,7 @@ def _seal(provenance: Mapping[str, Mapping[str, Any]]) -> int:
 
 
 def read_stored(path: Path, *, arrays: bool = True) -> Stored:
-    """Without `arrays`, only what the catalogue needs is read: numbers, labels, final modes and their covariance."""
+    """Without `arrays`, only what the catalogue needs is read: values, lines, final modes and their covariance."""
     with _opened(path) as file:
         star = _read_json(file, ".", "star")
         provenance = _read_provenance(file)
@@ -226,8 +226,8 @@ def _read_fit(file: Any, stage: str, summary: dict[str, Any], *, modes: bool, ar
         names = tuple(_read_json(file, f"{stage}/posterior", "names"))
         content["posterior"] = Posterior(names=names, samples=_read_array(group["posterior"]))
         content["arrays"] = {name: _read_array(group["arrays"][name]) for name in summary["arrays"]}
-        if "record" in group:
-            content["record"] = _read_record(group["record"], _RECORDS[stage])
+    if (arrays or summary["values"].get("n_lines")) and f"{stage}/record".encode() in file:
+        content["record"] = _read_record(h5py.Group(h5py.h5g.open(file, f"{stage}/record".encode())), _RECORDS[stage])
     if stage == "peakbag" and modes and len(rows):
         content["arrays"] = _with_covariance(file, summary, content)
     return Fit(**content)

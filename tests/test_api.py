@@ -98,7 +98,7 @@ def test_other_mistakes_are_named(tmp_path):
     for call, cause in (
         (lambda: api.fit(np.ones(500)), "give arrays to `fit_lightcurve`"),
         (lambda: api.open_star(tmp_path), "and the star's ID"),
-        (lambda: api.report(tmp_path), "holds no catalogue"),
+        (lambda: api.report(tmp_path), "is not a results folder"),
         (lambda: api.plot(tmp_path, kinds="corner"), "no kind of plot"),
     ):
         with pytest.raises(api.InputError, match=cause):

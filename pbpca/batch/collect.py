@@ -18,7 +18,7 @@ from pbpca.files import lock
 from pbpca.output.catalogue import BINARY, read_tables
 from pbpca.output.catalogue_writer import Earlier, StarRows, catalogue_files, is_written, write_catalogue
 from pbpca.output.columns import extra_columns
-from pbpca.output.rows import empty_row, mode_columns, ratio_columns, star_row
+from pbpca.output.rows import empty_row
 from pbpca.sources import source_digest
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _edition(results: Results) -> tuple[str, list[str]]:
 
 
 def _format() -> str:
-    return source_digest(["output.rows", "output.catalogue_writer"], ("output", "ratios"))
+    return source_digest(["output.catalogue_writer"], ("output", "ratios", "mode_table"))
 
 
 def _written(results: Results, destination: Path) -> Index:
@@ -107,10 +107,10 @@ def _rows(found: StarState) -> StarRows:
             log.error("%s: its result file will not open; `pbpca run` makes it again", found.entry.id)
         row = empty_row(found.entry.target, found.state, "" if found.reason == "new" else found.reason)
         return StarRows(row | {"cpu_s": (found.failure and found.failure.cpu_s) or math.nan})
-    row = star_row(result)
+    rows = StarRows.of(result)
+    row = rows.star
     if found.state == "waiting":
         row["message"] = "; ".join(filter(None, (row["message"], found.reason)))
     if "which a verdict names" in row["message"]:
         log.warning("%s: %s", row["id"], row["message"])
-    modes = mode_columns(result)
-    return StarRows(row, modes, ratio_columns(result, modes))
+    return rows

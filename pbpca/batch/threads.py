@@ -1,11 +1,19 @@
-"""How many CPUs to use. Nothing here loads a numerical library."""
+"""How a process uses its CPUs. Nothing here loads a numerical library."""
 
+import gc
 import os
 
 # This holds numerical libraries to one thread, if it is set before they are imported.
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
+
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
+
+
+def collect_garbage_rarely() -> None:
+    """Imports and long surveys make objects that last, and Python's default walks them again and again."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def granted_cpus() -> int:

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from pbpca.batch.threads import ONE_THREAD
+from pbpca.batch.threads import ONE_THREAD, collect_garbage_rarely
 
 Result = TypeVar("Result")
 
@@ -103,6 +103,7 @@ class Worker:
 
 def _prepare(parent: int) -> None:
     """Runs first in each worker."""
+    collect_garbage_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent decides
     for number in (signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP):  # a fork has its parent's handlers
         if callable(signal.getsignal(number)):

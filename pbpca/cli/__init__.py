@@ -1,5 +1,7 @@
 """The `pbpca` command. Only click is imported until a command runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -8,7 +10,7 @@ from typing import Any
 import click
 
 from pbpca import __version__
-from pbpca.batch.threads import ONE_THREAD
+from pbpca.batch.threads import ONE_THREAD, collect_garbage_rarely
 from pbpca.cli import outputs, survey, tools
 
 
@@ -50,6 +52,8 @@ def main(context: click.Context) -> None:
     """
     for name, value in ONE_THREAD.items():
         os.environ.setdefault(name, value)
+    collect_garbage_rarely()
+    atexit.register(gc.freeze)  # spares a last walk over every imported object
     log, handler = logging.getLogger("pbpca"), _TerminalLog()
     log.setLevel(logging.INFO)
     log.addHandler(handler)

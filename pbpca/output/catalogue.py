@@ -25,11 +25,11 @@ def read_catalogue(folder: Path | str) -> tuple["Table", "Table"]:
 
 
 def read_tables(folder: Path | str, names: Sequence[str]) -> tuple["Table", ...]:
-    """A column that an earlier release did not have is empty."""
+    """A table or a column that an earlier release did not have is empty."""
     path = Path(folder) if Path(folder).is_file() else Path(folder) / BINARY
     try:
         with path.open("rb") as stream, h5py.File(stream, "r") as file:
-            stored = {name: file[name][()] if name != "ratios" or name in file else _NO_ROWS for name in names}
+            stored = {name: file[name][()] if name in (*file, "stars", "modes") else _NO_ROWS for name in names}
     except FileNotFoundError as error:
         raise InputError(f"{folder} holds no catalogue; make one with `pbpca run` or `pbpca collect`") from error
     except (OSError, KeyError, ValueError) as error:

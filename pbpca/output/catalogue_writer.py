@@ -18,7 +18,9 @@ from pbpca.files import OwnFiles
 from pbpca.output import csv_tables
 from pbpca.output.catalogue import BINARY, columns_of
 from pbpca.output.columns import STAR_COLUMNS, TABLES, Column, in_power_unit
+from pbpca.output.rows import line_columns, mode_columns, ratio_columns, star_row
 from pbpca.records import Array
+from pbpca.results import StarResult
 from pbpca.store import FORMAT_VERSION, is_foreign
 
 CATALOGUE_FILES = (BINARY, *(f"{table}.csv" for table in TABLES))
@@ -26,13 +28,19 @@ LONGEST_MESSAGE = 800  # bytes; the star's log and file have the rest
 
 _STARS_AT_ONCE = 500
 _BYTES_AT_ONCE = 4_000_000
-_TEXT_BYTES = {"frame": 8, "power_unit": 11, "verdict": 8, "source": 11, "kind": 3}
+_TEXT_BYTES = {"frame": 8, "power_unit": 11, "verdict": 8, "source": 11, "kind": 32}
 
 
 class StarRows(NamedTuple):
-    star: Mapping[str, Any]
+    star: dict[str, Any]
     modes: Mapping[str, Array] | None = None
     ratios: Mapping[str, Array] | None = None
+    lines: Mapping[str, Array] | None = None
+
+    @classmethod
+    def of(cls, result: StarResult) -> Self:
+        modes = mode_columns(result)
+        return cls(star_row(result), modes, ratio_columns(result, modes), line_columns(result))
 
 
 class Layout(NamedTuple):
@@ -141,7 +149,7 @@ class _Tables:
         self.starts = {table: np.cumsum([0, *rows]) for table, rows in layout.rows.items()} if layout else {}
         widths = _TEXT_BYTES | {"id": id_bytes}
         self.long = {}
-        for table in ("modes", "ratios"):
+        for table in StarRows._fields[1:]:
             dtype = [(c.name, f"S{widths[c.name]}" if c.kind == "text" else float) for c in columns[table]]
             self.long[table] = file.create_dataset(table, (0,), np.dtype(dtype), maxshape=(None,), chunks=(512,))
 

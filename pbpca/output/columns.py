@@ -31,8 +31,10 @@ def _frequency(name: str, description: str) -> tuple[Column, Column]:
     return _measured(name, description, "uHz", doppler=1)
 
 
-def _bounds(columns: Sequence[Column], *names: str) -> list[Column]:
+def _bounds(columns: Sequence[Column], *, but: Collection[str]) -> list[Column]:
+    """The lower and upper errors of each column that has an error."""
     units = {column.name: column.unit for column in columns}
+    names = [name for name in units if f"{name}_err" in units and name not in but]
     sides = {"low": "From the 16th percentile to {}", "high": "From {} to the 84th percentile"}
     return [
         Column(f"{name}_err_{side}", text.format(name), units[name]) for name in names for side, text in sides.items()
@@ -43,6 +45,7 @@ DEGREE = _count("l", "Angular degree")
 _ID = _text("id", "The target's name, as `KIC 4448777`")
 _FRAME = _text("frame", "`observer`, or `star` where `rv` is given")
 _POWER_UNIT = _text("power_unit", "`ppm^2/uHz` or `(m/s)^2/uHz`; or `file` or `snr`, where the scale is unknown")
+_EXPOSURE = _count("exposure_corrected", "1, or 0 where the exposure is unknown and amplitudes are uncorrected")
 
 # New columns go at the end, so that programs which count columns keep working.
 _STAR_VALUES = (
@@ -120,21 +123,19 @@ _STAR_VALUES = (
     _count("n_lines", "Number of narrow lines that were masked"),
     *_measured("feh", "[Fe/H], as given"),
     _text("corrections", "Which of `radial` and `modes` were applied"),
+    _EXPOSURE,
 )
-STAR_COLUMNS = (
-    *_STAR_VALUES,
-    *_bounds(_STAR_VALUES, "numax", "dnu", "epsilon", "d02", "dpi1", "mode_width", "amplitude"),
-    *_bounds(_STAR_VALUES, "splitting", "splitting_core", "splitting_envelope", "inclination"),
-)
+_NOT_SAMPLED = ("d03", "mass", "radius", "logg", "teff", "rv", "ln_z", "feh")
+STAR_COLUMNS = (*_STAR_VALUES, *_bounds(_STAR_VALUES, but=_NOT_SAMPLED))
 
 _MODE_VALUES = (
     _ID,
     _count("n", "Radial order. The l=2 mode just below radial order n has n-1"),
     DEGREE,
     *_frequency("nu", "Frequency"),
-    *_measured("height", "Peak power density, corrected for the exposure", "ppm2 / uHz", doppler=-1),
+    *_measured("height", "Peak power density", "ppm2 / uHz", doppler=-1),
     *_frequency("width", "Full width at half maximum"),
-    *_measured("amplitude", "rms amplitude, corrected for the exposure", "ppm"),
+    *_measured("amplitude", "rms amplitude", "ppm"),
     Column("p_detect", "Probability that the mode is there; 0.9 or more counts as detected"),
     _count("n_p", "Pressure order of a mixed mode"),
     _count("n_g", "Gravity order of a mixed mode. An order's pure l=2 row has none"),
@@ -146,8 +147,9 @@ _MODE_VALUES = (
     Column("p_degree", "Probability that l is right"),
     Column("zeta", "Share of the mode's inertia in the core"),
     *_frequency("splitting", "Rotational splitting of the mode's multiplet"),
+    _EXPOSURE,
 )
-MODE_COLUMNS = (*_MODE_VALUES, *_bounds(_MODE_VALUES, "nu", "height", "width", "amplitude"))
+MODE_COLUMNS = (*_MODE_VALUES, *_bounds(_MODE_VALUES, but=("splitting",)))
 
 RATIO_COLUMNS = (
     _ID,
@@ -157,6 +159,14 @@ RATIO_COLUMNS = (
     Column("nu", "Its frequency", "uHz"),
     *_measured("value", "The ratio, or the second difference in uHz"),
 )
+LINE_COLUMNS = (
+    _ID,
+    _text("kind", "What the line is taken for"),
+    Column("nu", "Frequency, in the observer's frame", "uHz"),
+    Column("reach", "The spectrum is masked this far on each side", "uHz"),
+    Column("power", "Its power, as observed", "ppm2"),
+    _POWER_UNIT,
+)
 COVARIANCE_COLUMNS = (
     _ID,
     _text("table", "`modes` for frequencies, or `ratios`"),
@@ -164,7 +174,7 @@ COVARIANCE_COLUMNS = (
     Column("covariance", "Of the two values, with frequencies in uHz"),
 )
 
-TABLES = {"stars": STAR_COLUMNS, "modes": MODE_COLUMNS, "ratios": RATIO_COLUMNS}
+TABLES = {"stars": STAR_COLUMNS, "modes": MODE_COLUMNS, "ratios": RATIO_COLUMNS, "lines": LINE_COLUMNS}
 
 _STAR_NAMES = frozenset(column.name for column in STAR_COLUMNS)
 _VELOCITY_UNITS = {"ppm": "m / s", "ppm2": "m2 / s2", "ppm2 / uHz": "m2 / (s2 uHz)"}

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from pbpca.mode_table import P_DECIMALS
 from pbpca.output.catalogue import read_catalogue
-from pbpca.output.rows import P_DECIMALS
 from pbpca.records import DETECTED, Array
 
 _SAME_MODE = 0.25  # of dnu: modes further apart than this are different modes

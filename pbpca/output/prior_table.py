@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pbpca.files import atomic_file
+from pbpca.output.rows import power_unit
 from pbpca.parameters import LINEAR
 from pbpca.prior.build import table_bias
 from pbpca.prior.neighbours import find_neighbours, own_rows, usable_colour
@@ -41,7 +42,7 @@ def reason_to_leave_out(result: StarResult, table: PriorTable) -> str:
         return "flagged"
     if not set(TABLE_PARAMETERS) <= set(result.identify.posterior.names):
         return "without a comb of modes"
-    if result.labels.get("power_unit", result.spectrum.unit) != PPM_DENSITY:
+    if power_unit(result) != PPM_DENSITY:
         return f"with power not in {PPM_DENSITY}"
     # Its granulation would be the old prior's, handed back as a measurement.
     if result.spectrum.frequency[0] > np.median(result.identify.posterior["gran2_nu"]):

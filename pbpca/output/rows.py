@@ -1,5 +1,6 @@
 """A stored result as catalogue rows: in the star's frame where `rv` is given, and with the user's verdicts."""
 
+import logging
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pbpca.identification import Lines
 from pbpca.mode_table import ModeTable
 from pbpca.output.columns import MODE_COLUMNS, STAR_COLUMNS, Column, extra_name
 from pbpca.output.scaling import scaling_values
@@ -14,14 +16,20 @@ from pbpca.ratios import Ratios, frequency_ratios
 from pbpca.records import DETECTED, LIGHT_SPEED, STAGES, UNKNOWN_SCALE, Array, Measured, Target, doppler_factor
 from pbpca.results import StarResult
 
+log = logging.getLogger(__name__)
+
 _BLANK = {column.name: "" if column.kind == "text" else math.nan for column in STAR_COLUMNS}
-P_DECIMALS = 10  # as modes.csv prints them, so that a mode which reads 0.9 is detected
 NOT_PPM = "the granulation does not bear out ppm, so the scale of the amplitudes is unknown (check `units:`)"
 
 
 def status_of(result: StarResult) -> str:
     """A star that has only its spectrum has yet to be judged."""
     return result.status if result.identify else "waiting"
+
+
+def power_unit(result: StarResult) -> str:
+    """The spectrum's, unless the fitted granulation says otherwise."""
+    return result.labels.get("power_unit", result.spectrum.unit)
 
 
 def empty_row(target: Target, status: str, message: str = "") -> dict[str, Any]:
@@ -41,9 +49,11 @@ def star_row(result: StarResult) -> dict[str, Any]:
     if status_of(result) == "ok":
         values |= scaling_values(values, target.teff, labels.get("state", ""), target.feh)
     if "n_detected" in values:
-        values["n_detected"] = int(np.count_nonzero(result.modes.p_detect.round(P_DECIMALS) >= DETECTED))
-    row = empty_row(target, status_of(result)) | {"power_unit": spectrum.unit}
+        values["n_detected"] = int(np.count_nonzero(result.modes.p_detect >= DETECTED))
+    row = empty_row(target, status_of(result)) | {"power_unit": power_unit(result)}
     row |= {name: value for name, value in (values | labels).items() if name in _BLANK}
+    if homeless := sorted((values | labels).keys() - _BLANK.keys()):
+        log.error("%s: the catalogue has no column for %s, which only the star's file holds", target.id, homeless)
     unmatched = _verdicts(result)[1] if target.reject or target.accept or target.accept_modes else []
     remarks = [row["message"] if result.identify else "`identify` has not been run", *map(str, result.findings)]
     remarks += [*(f"no mode lies at {nu:g} uHz, which a verdict names" for nu in unmatched), *spectrum.remarks]
@@ -56,6 +66,7 @@ def star_row(result: StarResult) -> dict[str, Any]:
         "frame": _frame(target),
         "mission": spectrum.mission,
         "cadence": spectrum.exposure or math.nan,
+        "exposure_corrected": int(spectrum.exposure > 0),
         "baseline": spectrum.baseline,
         "duty_cycle": spectrum.duty_cycle,
         "stage": [stage for stage in STAGES if getattr(result, stage) is not None][-1],
@@ -70,11 +81,11 @@ def mode_columns(result: StarResult) -> dict[str, Array]:
     shared = {
         "id": result.target.id,
         "frame": _frame(result.target),
-        "power_unit": result.labels.get("power_unit", result.spectrum.unit),
+        "power_unit": power_unit(result),
+        "exposure_corrected": float(result.spectrum.exposure > 0),
     }
     columns |= {name: np.full(len(modes), text) for name, text in shared.items()}
-    columns |= {"verdict": _verdicts(result)[0], "p_detect": modes.p_detect.round(P_DECIMALS)}
-    columns["source"] = modes.source_names
+    columns |= {"verdict": _verdicts(result)[0], "source": modes.source_names}
     return {column.name: columns[column.name] for column in MODE_COLUMNS}
 
 
@@ -116,6 +127,13 @@ def ratio_columns(result: StarResult, modes: Mapping[str, Array] | None = None) 
     columns = {name: getattr(found, name) for name in ("kind", "n", "l", "nu", "value")}
     error = np.sqrt(found.covariance.diagonal())
     return {"id": np.full(error.size, result.target.id)} | columns | {"value_err": error}
+
+
+def line_columns(result: StarResult) -> dict[str, Array]:
+    """Every column of `LINE_COLUMNS`."""
+    lines = result.identify.record.lines if result.identify and result.identify.record else Lines()
+    shared = {"id": result.target.id, "power_unit": power_unit(result)}
+    return vars(lines[np.argsort(lines.nu)]) | {name: np.full(len(lines), text) for name, text in shared.items()}
 
 
 def _frame(target: Target) -> str:

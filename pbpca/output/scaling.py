@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pbpca.records import Measured
+from pbpca.records import Array, Measured
 
 NUMAX_SUN, DNU_SUN, TEFF_SUN, LOGG_SUN = 3090.0, 135.1, 5772.0, 4.438
 
@@ -29,7 +29,7 @@ def scaling_values(
     R = (numax / numax_sun) (dnu / (f dnu_sun))^-2 (Teff / Teff_sun)^1/2,  g = (numax / numax_sun) (Teff / Teff_sun)^1/2
     """
     numax, dnu = values.get("numax", np.nan), values.get("dnu", np.nan)
-    if teff is None or not (numax >= LOWEST_NUMAX and dnu > 0 and TEFF_LIMITS[0] <= teff.value <= TEFF_LIMITS[1]):
+    if teff is None or not (numax >= LOWEST_NUMAX and TEFF_LIMITS[0] <= teff.value <= TEFF_LIMITS[1]):
         return dict.fromkeys(NAMES, np.nan)
     share, doubt = _hydrogen_burning_share(state, numax)
     metallicity, feh_sigma = (feh.value, feh.sigma or BARE_FEH_SIGMA) if feh else (0.0, 0.0)
@@ -41,7 +41,7 @@ def scaling_values(
     # Rows: ln mass, ln radius and ln g. Columns: ln numax, ln (dnu / f) and ln Teff.
     powers = np.array([[3, -4, 1.5], [1, -2, 0.5], [1, 0, 0.5]])
     logs = np.log([numax / NUMAX_SUN, dnu / DNU_SUN, teff.value / TEFF_SUN]) - [0, share * ln_correction, 0]
-    ln_mass, ln_radius, ln_g = powers @ logs
+    ln_mass, ln_radius, ln_g = _terms(powers, logs).sum(axis=1)
 
     powers[:, 2] -= slope * powers[:, 1]  # Teff acts through the correction too
     sigmas = [
@@ -49,10 +49,15 @@ def scaling_values(
         math.hypot(values.get("dnu_err", 0.0) / dnu, DNU_RELATION, doubt * ln_correction, of_feh),
         (BARE_TEFF_SIGMA if teff.sigma is None else teff.sigma) / teff.value,
     ]
-    mass_err, radius_err, g_err = np.linalg.norm(powers * sigmas, axis=1)
+    mass_err, radius_err, g_err = np.linalg.norm(_terms(powers, np.array(sigmas)), axis=1)
     mass, radius = np.exp([ln_mass, ln_radius])
     found = (mass, mass * mass_err, radius, radius * radius_err, LOGG_SUN + ln_g / np.log(10), g_err / np.log(10))
     return {name: float(value) for name, value in zip(NAMES, found, strict=True)}
+
+
+def _terms(powers: Array, logs: Array) -> Array:
+    """A quantity whose power is 0 may be unknown: log g needs no dnu."""
+    return np.where(powers, powers * logs, 0)
 
 
 def dnu_correction(teff: float, feh: float = 0.0) -> float:

@@ -60,10 +60,10 @@ class Project:
         self.save()
         return self.call("run", self.file, "-o", out or self.out, "-j", 1, *options)
 
-    def start(self, *options):
+    def start(self, *options, stderr=subprocess.STDOUT):
         """`pbpca run` as a process, with real workers."""
         command = [sys.executable, "-m", "pbpca", "run", self.file, "-o", self.out, "-j", "1", *options]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        pipes = {"stdout": subprocess.PIPE, "stderr": stderr}
         self.processes.append(subprocess.Popen(command, text=True, start_new_session=True, **pipes))
         return self.processes[-1]
 
@@ -100,12 +100,16 @@ class Project:
         return found
 
 
-@pytest.fixture
-def bare_project(tmp_path, monkeypatch):
-    """With the real fits. `run` and `call` work in this process; `start` makes real workers."""
+def in_this_process(monkeypatch):
     monkeypatch.setattr(Worker, "call", lambda self, function, *arguments, **_: function(*arguments))
     monkeypatch.setattr(Worker, "start_as_copy", lambda self: None)
     monkeypatch.setattr(work, "_freeze_imports", lambda: None)
+
+
+@pytest.fixture
+def bare_project(tmp_path, monkeypatch):
+    """With the real fits. `run` and `call` work in this process; `start` makes real workers."""
+    in_this_process(monkeypatch)
     project = Project(tmp_path)
     yield project
     for process in project.processes:

@@ -80,11 +80,14 @@ def test_a_catalogue_that_cannot_be_written_leaves_the_old_one(project):
 
     project.add("a")
     project.run()
-    before = {path: path.read_bytes() for path in project.out.iterdir() if path.is_file()}
+    project.targets["a"]["rv"] = 10
+    project.save()
+    before = {path: path.read_bytes() for path in project.out.glob("[!.]*") if path.is_file()}
     command = [sys.executable, "-B", "-m", "pbpca", "collect", project.out]
     done = subprocess.run(command, preexec_fn=limit_file_size, capture_output=True, text=True, check=False)
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
-    assert {path: path.read_bytes() for path in project.out.iterdir() if path.is_file()} == before
+    assert {path: path.read_bytes() for path in project.out.glob("[!.]*") if path.is_file()} == before
+    assert not list(project.out.glob(".*.tmp"))
 
 
 def test_the_default_number_of_workers_follows_slurm(monkeypatch):

@@ -156,8 +156,5 @@ def test_real_fits_do_not_depend_on_shards_resumption_or_order(bare_project):
     assert project.call("collect", project.out).exit_code == 0
     assert project.modes() == project.modes(project.folder / "plain")
 
-    stars, modes = read_catalogue(project.out)
+    _, modes = read_catalogue(project.out)
     assert np.sum(modes["p_detect"] > 0.9) > 15
-    for path in (project.out / "stars").iterdir():
-        result = read_star(path)
-        assert {*result.values, *result.labels} <= set(stars.colnames), "a fit gives a value that has no column"

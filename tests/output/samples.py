@@ -13,8 +13,7 @@ from pbpca import simulate
 from pbpca.cli import main
 from pbpca.mode_table import ModeTable
 from pbpca.output import catalogue
-from pbpca.output.catalogue_writer import write_catalogue
-from pbpca.output.rows import mode_columns, ratio_columns, star_row
+from pbpca.output.catalogue_writer import StarRows, write_catalogue
 from pbpca.records import Measured, Spectrum, Target
 from pbpca.results import Fit, StarResult
 
@@ -98,5 +97,5 @@ def made_up(name, *, flags=(), extra=None, values=None, more_labels=None, **targ
 
 def tables_of(results, folder):
     folder.mkdir(exist_ok=True)
-    write_catalogue(folder, ((star_row(r), mode_columns(r), ratio_columns(r)) for r in results), id_bytes=40)
+    write_catalogue(folder, map(StarRows.of, results), id_bytes=40)
     return catalogue.read_catalogue(folder)

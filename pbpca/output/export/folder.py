@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pbpca.files import OwnFiles
+from pbpca.output.catalogue import set_units
+from pbpca.output.columns import TABLES
 from pbpca.output.csv_tables import spreadsheet_text
 from pbpca.output.export import basta, modelling, tables
 from pbpca.output.export.selection import Choices, ExportSummary, Selection, rows_by_star, select
-from pbpca.records import InputError
+from pbpca.records import PPM_DENSITY, VELOCITY_DENSITY, InputError
 from pbpca.results import StarResult
 from pbpca.survey.ids import file_stem
 
@@ -27,7 +29,7 @@ FILES = {
     "basta": (("stars.ascii",), (".fre", ".xml")),
     "aims": ((), (".aims",)),
     "mesa": ((), (".inlist",)),
-    "ecsv": (("stars.ecsv", "modes.ecsv", "ratios.ecsv", "covariances.ecsv"), ()),
+    "ecsv": (("stars.ecsv", "modes.ecsv", "ratios.ecsv", "lines.ecsv", "covariances.ecsv"), ()),
     "fits": (("catalogue.fits",), ()),
     "latex": (("stars.tex",), ("_modes.tex", "_ratios.tex")),
 }
@@ -42,6 +44,7 @@ class Catalogue:
     stars: "Table"
     modes: "Table"
     ratios: "Table"
+    lines: "Table"
     result: Callable[[str, str], StarResult]  # from a star's ID and stage
 
 
@@ -54,7 +57,7 @@ def write_export(catalogue: Catalogue, file_format: str, folder: Path, choices: 
         raise InputError(f"cannot make the folder {folder} ({error.strerror}); choose another") from error
     summary, source = ExportSummary(), os.path.relpath(catalogue.folder.resolve(), folder.resolve())
     tabular = file_format in _TABLES
-    selection = select(catalogue.stars, catalogue.modes, catalogue.ratios, choices, summary, need_modes=not tabular)
+    selection = select(catalogue.stars, catalogue.modes, choices, summary, need_modes=not tabular)
     shared, endings = FILES[file_format]
     stems = [file_stem(star) for star in selection.stars["id"].tolist()] if endings else []
     left_out = f"left-out-{file_format}.csv"
@@ -92,7 +95,11 @@ def _files(
     stars, modes = selection.stars, selection.modes
     if file_format in _TABLES:
         summary.stars, summary.modes = len(stars), len(modes)
-        named = {"stars": stars, "modes": modes, "ratios": selection.ratios}
+        named = {"stars": stars, "modes": modes}
+        named |= {"ratios": selection.among(catalogue.ratios), "lines": selection.among(catalogue.lines)}
+        for name, table in named.items():
+            set_units(table, TABLES[name])
+        summary.remarks.update(_remarks_on_amplitudes(modes))
         if choices.covariances and file_format != "latex":
             named["covariances"] = tables.covariances(selection, catalogue.result)
         yield from _TABLES[file_format](named)
@@ -112,6 +119,16 @@ def _files(
             yield name, text.encode()
     if file_format == "basta" and exported:
         yield "stars.ascii", basta.star_table(exported).encode()
+
+
+def _remarks_on_amplitudes(modes: "Table") -> dict[str, int]:
+    unit = np.asarray(modes["power_unit"])
+    holds = {
+        "amplitudes are in m/s": unit == VELOCITY_DENSITY,
+        "amplitudes are not in ppm, since the scale is unknown": ~np.isin(unit, (PPM_DENSITY, VELOCITY_DENSITY)),
+        "amplitudes are not corrected for the exposure, which is unknown": modes["exposure_corrected"] == 0,
+    }
+    return {remark: int(np.sum(rows)) for remark, rows in holds.items()}
 
 
 def _withdrawn(

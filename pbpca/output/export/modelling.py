@@ -42,7 +42,7 @@ def central_frequencies(star: Star, modes: Array, rows: Array, summary: ExportSu
     has_components = np.isfinite(modes["m"]).any() or not np.any(modes["source"] == "mixed")
     is_component = (modes["l"] == 1) & (star["dipole_model"] == "mixed") & bool(is_rotating and has_components)
     any_component = is_component & np.isnan(modes["m"]) & (modes["source"] != "user")
-    is_mixed = (modes["l"] == 2) & (np.isfinite(modes["n_g"]) | (modes["source"] == "candidate"))
+    is_mixed = (modes["l"] == 2) & (np.isfinite(modes["n_g"]) | np.isin(modes["source"], ("mixed", "candidate")))
     summary.modes_left_out["mixed modes of unknown m in a rotating core"] += int(any_component.sum())
     summary.modes_left_out["mixed l=2 modes, for which the order's pure one stands"] += int(is_mixed.sum())
     modes, rows = modes[~any_component & ~is_mixed], rows[~any_component & ~is_mixed]

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pbpca.output.catalogue import set_units
-from pbpca.output.columns import MODE_COLUMNS, STAR_COLUMNS
 from pbpca.output.rows import is_trusted
 from pbpca.records import DETECTED, Array
 
@@ -60,13 +58,14 @@ class Choices:
 class Selection(NamedTuple):
     stars: "Table"
     modes: "Table"
-    ratios: "Table"
     rows: Array  # each mode's row in its star's result
 
+    def among(self, table: "Table") -> "Table":
+        """The selected stars' rows of another table."""
+        return table[_rows_of(self.stars, table["id"])[0]]
 
-def select(
-    stars: "Table", modes: "Table", ratios: "Table", choices: Choices, summary: ExportSummary, *, need_modes: bool
-) -> Selection:
+
+def select(stars: "Table", modes: "Table", choices: Choices, summary: ExportSummary, *, need_modes: bool) -> Selection:
     """A user's verdict comes first: what is rejected never goes out, and what is accepted always does."""
     if choices.ids is not None:
         stars = stars[np.array([star in choices.ids for star in stars["id"].tolist()], bool)]
@@ -94,12 +93,7 @@ def select(
     summary.modes_left_out["not detected (see --include-undetected)"] += int(np.sum(withheld & ~unexplained))
     summary.modes_left_out["unexplained by the pattern (see --include-undetected)"] += int(np.sum(unexplained))
     summary.modes_left_out["rejected in the survey file"] += int(np.sum(rejected & of_kept))
-    selection = Selection(
-        stars, modes[usable & of_kept], ratios[_rows_of(stars, ratios["id"])[0]], rows[usable & of_kept]
-    )
-    set_units(selection.stars, STAR_COLUMNS)
-    set_units(selection.modes, MODE_COLUMNS)
-    return selection
+    return Selection(stars, modes[usable & of_kept], rows[usable & of_kept])
 
 
 def _rows_of(stars: "Table", ids: Array) -> tuple[Array, Array]:

@@ -104,7 +104,8 @@ def latex_files(tables: Tables) -> Iterator[tuple[str, bytes]]:
     records = tables["modes"].as_array()
     for star, where in rows_by_star(records["id"]).items():
         own = records[where][np.lexsort((records["nu"][where], records["l"][where]))]
-        counts = ["n", "l", "m"] if np.isfinite(own["m"]).any() else ["n", "l"]
+        has_mixed_quadrupoles = np.isfinite(own["n_g"][own["l"] == 2]).any()  # n_g tells them from the pure ones
+        counts = ["n", "l", *["m"] * bool(np.isfinite(own["m"]).any()), *["n_g"] * bool(has_mixed_quadrupoles)]
         headings = [({"l": r"$\ell$"}.get(name, f"${name}$"), "") for name in counts]
         headings += [("Frequency", MICROHERTZ), ("Width", MICROHERTZ)]
         headings += [("Amplitude", _AMPLITUDE_UNITS.get(own["power_unit"][0], "(relative)"))]
@@ -113,6 +114,7 @@ def latex_files(tables: Tables) -> Iterator[tuple[str, bytes]]:
         ]
         cells += [_measured_cells(own, name) for name in ("nu", "width", "amplitude")]
         caption = f"Oscillation modes of {star.translate(_LATEX)}, in the {own['frame'][0]}'s frame."
+        caption += "" if own["exposure_corrected"][0] else " Amplitudes are not corrected for the exposure."
         yield f"{file_stem(star)}_modes.tex", _longtable(caption, headings, zip(*cells, strict=True), "r")
     records = tables["ratios"].as_array()
     for star, where in rows_by_star(records["id"]).items():

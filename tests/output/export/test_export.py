@@ -1,13 +1,19 @@
 import csv
 import re
+import sys
+from dataclasses import replace
+from types import ModuleType
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from astropy import units
 from astropy.table import Table
+from astropy.units import cds
 
+from pbpca.api import Star
 from pbpca.cli.outputs import EXPORT_FORMATS
+from pbpca.mode_table import SOURCES
 from pbpca.output.catalogue import read_tables
 from pbpca.output.export.folder import FORMATS, Catalogue, write_export
 from pbpca.output.export.selection import Choices
@@ -51,7 +57,7 @@ def read_table(table):
 
 def read_latex(folder, stem):
     rows = re.findall(
-        r"^\S+ & \$(\d)\$ & (?:\S+ & )?\$(\S+) \\pm (\S+)\$", (folder / f"{stem}_modes.tex").read_text(), re.M
+        r"^\S+ & \$(\d)\$ & (?:\S+ & )*\$(\S+) \\pm (\S+)\$", (folder / f"{stem}_modes.tex").read_text(), re.M
     )
     return np.array(rows, float).T
 
@@ -72,9 +78,9 @@ def export(tmp_path):
     def run(results, file_format, **options):
         folder, by_id = tmp_path / "catalogue", {result.target.id: result for result in results}
         stars, modes = tables_of(results, folder)
-        (ratios,) = read_tables(folder, ["ratios"])
+        ratios, lines = read_tables(folder, ["ratios", "lines"])
         catalogue = Catalogue(
-            folder=folder, stars=stars, modes=modes, ratios=ratios, result=lambda star, _: by_id[star]
+            folder=folder, stars=stars, modes=modes, ratios=ratios, lines=lines, result=lambda star, _: by_id[star]
         )
         return write_export(catalogue, file_format, tmp_path / "out", Choices(**options))
 
@@ -100,8 +106,106 @@ def test_each_format_reads_back_in_the_stars_frame(export, tmp_path, file_format
     assert error[order] == pytest.approx(shift * expected.nu_err, rel=rounding)
 
 
-def test_basta_reads_both_files_itself(export, tmp_path):
-    fileio = pytest.importorskip("basta.fileio", reason="BASTA is not installed")
+@pytest.fixture
+def fileio(monkeypatch):
+    monkeypatch.setitem(sys.modules, "basta.distances", ModuleType("distances"))  # it wants dust maps; no reader does
+    return pytest.importorskip("basta.fileio", reason="needs BASTA: `pip install --no-deps basta==1.5.4`")
+
+
+class OneIsANumber(np.ndarray):
+    """BASTA assigns an array of one element to a number, which NumPy has ceased to allow."""
+
+    def __getitem__(self, key):
+        found = super().__getitem__(key)
+        return found.item() if found.size == 1 else found
+
+
+def dwarf():
+    orders = np.arange(8, 13)
+    dipoles = {"nu": 10 * (orders + 1.68) + 0.03 * np.sin(orders), "n": orders}
+    return made_up("KIC 12", extra=dipoles, more_labels={"dipole_model": "asymptotic"}, feh=Measured(-0.3, 0.08))
+
+
+def test_basta_reads_the_frequencies_covariance(export, tmp_path, fileio):
+    star = dwarf()
+    export([star], "basta")
+    _, (nu, _), covariance = fileio.read_freq(str(tmp_path / "out/KIC12.xml"), covarfre=True)
+    rows = abs(nu[:, None] - star.modes.nu).argmin(axis=1)
+    assert covariance == pytest.approx(star.peakbag.arrays["nu_covariance"][np.ix_(rows, rows)], rel=1e-6)
+    assert (tmp_path / "out/stars.ascii").read_text().splitlines()[1].startswith("KIC12 4750 80 -0.3 0.08 10 0.012")
+
+
+@pytest.mark.parametrize("sequence", ["r02", "r01", "r10", "r012"])
+def test_basta_reads_the_ratios_that_it_would_compute(export, tmp_path, fileio, sequence):
+    export([dwarf()], "basta")
+    path = str(tmp_path / "out/KIC12.xml")
+    orders, observed, covariance = fileio.read_freq(path, covarfre=True)
+    # In BASTA 1.5.4 the public way to this reader passes it wrong arguments.
+    ratios, of_ratios = fileio._read_precomputed_ratios_xml(path, sequence, orders, observed.view(OneIsANumber))
+
+    def computed(nu):
+        return fileio.freq_fit.compute_ratioseqs(orders, np.array([nu, observed[1]]), sequence)[0]
+
+    assert ratios[0] == pytest.approx(computed(observed[0]), abs=1e-7)
+    slopes = np.array([computed(observed[0] + step) - computed(observed[0]) for step in 1e-5 * np.eye(len(covariance))])
+    assert of_ratios == pytest.approx(1e10 * slopes.T @ covariance @ slopes, abs=1e-3 * of_ratios.max())
+
+
+def test_aims_gets_each_modes_order_and_the_metallicity(export, tmp_path):
+    mixed = {"nu": [106.5, 107.3, 108.0], "n": [-99, -98, np.nan], "source": [SOURCES.index("mixed")] * 3}
+    export([made_up("a", extra=mixed, feh=Measured(-0.3, 0.08))], "aims")
+    lines = (tmp_path / "out/a.aims").read_text().splitlines()
+    labels = [tuple(map(int, line.split()[:2])) for line in lines if line[0].isdigit()]
+    assert labels == [*((0, n) for n in range(8, 13)), (1, -99), (1, -98), *((2, n) for n in range(7, 11))]
+    assert "Fe_H -0.3 0.08" in lines
+    assert any(line.startswith("# 1 ? 108.0") for line in lines)
+
+
+@pytest.mark.parametrize(("file_format", "read"), READERS)
+def test_unexplained_peaks_stay_out_and_modelling_codes_get_the_pure_quadrupole(export, tmp_path, file_format, read):
+    sources = [SOURCES.index("unexplained"), SOURCES.index("mixed")]
+    extra = {"nu": [104.0, 100.3], "l": [1, 2], "n": [np.nan, -170], "n_g": [np.nan, 178], "source": sources}
+    summary = export([made_up("a", extra=extra)], file_format)
+    nu = np.round(np.array(read(tmp_path / "out", "a")[1]), 1)
+    assert 104.0 not in nu
+    assert (100.3 in nu) == (file_format in ("ecsv", "fits", "latex"))
+    assert np.sum(abs(nu - 100.75) < 0.2) == 1
+    assert "1 mode, unexplained" in str(summary)
+
+
+@pytest.mark.parametrize(
+    ("power_unit", "exposure", "unit", "heading", "remark"),
+    [
+        ("ppm^2/uHz", 1765, "ppm", "(ppm)", None),
+        ("ppm^2/uHz", 0, "ppm", "not corrected for the exposure", "not corrected for the exposure"),
+        ("(m/s)^2/uHz", 60, "m / s", "(m/s)", "in m/s"),
+        ("file", 1765, "None", "(relative)", "not in ppm"),
+    ],
+)
+def test_every_output_says_what_its_amplitudes_are(export, tmp_path, power_unit, exposure, unit, heading, remark):
+    star = made_up("a", more_labels={"power_unit": power_unit})
+    star = replace(star, spectrum=replace(star.spectrum, exposure=exposure))
+    said = str(export([star], "latex"))
+    assert remark in said if remark else "amplitudes" not in said
+    assert heading in (tmp_path / "out/a_modes.tex").read_text()
+    export([star], "ecsv")
+    with units.add_enabled_units(cds.ppm):
+        tables = [
+            Table.read(tmp_path / "out/modes.ecsv"),
+            Table.read(tmp_path / "catalogue/catalogue.h5", path="modes"),
+        ]
+    for modes in (*tables, Star(star).modes, Star(star).summary):
+        assert (str(modes["amplitude"].unit), set(modes["exposure_corrected"])) == (unit, {exposure > 0})
+
+
+def test_a_mode_that_reads_as_detected_is_detected_in_every_output(export, tmp_path):
+    star = made_up("a", extra={"nu": [106.5], "p_detect": [0.8999999999999995]}, values={"n_detected": 9})
+    assert export([star], "mesa").modes == Star(star).summary["n_detected"][0] == 10
+    assert np.sum(Star(star).modes["p_detect"] >= 0.9) == np.sum(star.modes.p_detect >= 0.9) == 10
+    assert np.sum(Table.read(tmp_path / "catalogue/modes.csv")["p_detect"] >= 0.9) == 10
+
+
+def test_basta_reads_both_files_itself(export, tmp_path, fileio):
     star = made_up("KIC 12", extra={"nu": [107.1, 106.5, 106.8]})
     export([star], "basta")
     ours = fileio.read_freq(str(tmp_path / "out/KIC12.xml"))
