@@ -17,6 +17,9 @@ SWAP_RATE, SPLIT_RATE, SLIDE_RATE = 0.7, 1.0, 0.6  # in a sweep
 SLIDE_STEP = 2.0  # in sigma, before tuning
 # A mode that leans on others is ill served by proposals about its own posterior, and takes more plain steps.
 STEPS_PER_INFLATION, MOST_STEPS = 0.5, 0.7
+# Slow terms get up to so many times their moves, while that adds no more than this share to the work. A move of the
+# star's rotation or asymmetry redraws most modes.
+MOST_HASTE, ADDED_WORK, HASTE_OF_STAR = 6.0, 0.4, 1.5
 
 
 class Typical(NamedTuple):
@@ -48,14 +51,16 @@ def with_joint_moves(chain: Chain, modes: ModeList, typical: Typical, *, slides:
     return chain._replace(canvas=canvas, moves=np.array(moves, MOVE).view(np.recarray))
 
 
-def hasten(chain: Chain, is_slow: Array, factor: float) -> None:
-    """More of each move that the slow terms take part in."""
-    terms, moves = chain.canvas.terms, chain.moves
-    for name in ("walks", "jumps"):
-        terms[name][is_slow] *= factor
+def hasten(chain: Chain, is_slow: Array) -> None:
+    """More of each move that the slow terms, and their partners in swaps and splits, take part in."""
+    terms, moves, groups = chain.canvas.terms, chain.moves, chain.canvas.groups
+    pairs = groups[moves["begin"][moves["kind"] != SLIDE, None] + np.arange(2)]
+    is_slow = is_slow | np.isin(np.arange(len(terms)), pairs[is_slow[pairs].any(axis=1)])
+    factor = min(1 + ADDED_WORK / is_slow.mean(), MOST_HASTE)
+    for name in ("walks", "jumps", "mirrors"):
+        terms[name][is_slow] *= np.where(np.diff(terms["group"][is_slow]).ravel() > 1, HASTE_OF_STAR, factor)
     for move in moves:
-        is_member_slow = is_slow[chain.canvas.groups[move["begin"] : move["end"]]]
-        move["rate"] *= factor if is_member_slow.mean() >= OFTEN else 1
+        move["rate"] *= factor if is_slow[groups[move["begin"] : move["end"]]].mean() >= OFTEN else 1
 
 
 def _rivals(modes: ModeList) -> Array:

@@ -21,8 +21,9 @@ ENCOURAGEMENT = 2.0  # added to the ln odds at first, so that faint modes show w
 FEWEST_TO_LEARN, SPREAD_PER_QUARTILE_RANGE = 6, 0.78  # the latter is 1.05 sigma for a normal
 DOUBTFUL = (0.55, 0.995)  # between these p_detect, the chain's noise could move a mode across DETECTED
 # A median from 80 effective samples is within 0.3 sigma of the exact one, and an error within 25%, 19 times in 20.
-ENOUGH_SAMPLES, SHARE_SHORT, MIXED_RHAT = 80, 0.12, 1.12
-LONGEST_RUN, HASTE = 4, 2.0  # times the sweeps asked for; and the factor on a slow term's moves in each further run
+ENOUGH_SAMPLES, SHARE_SHORT = 80, 0.12
+MIXED_RHAT, UNMIXED_RHAT = 1.12, 1.25
+MOST_RUNS = 4
 MOST_KEPT = 2000  # a longer run is thinned, unless more samples are to be stored
 
 
@@ -101,23 +102,26 @@ def burn_in(chain: Chain, modes: ModeList, rng: np.random.Generator) -> Chain:
 
 
 def sample(chain: Chain, modes: ModeList, sweeps: int, fewest: int, rng: np.random.Generator) -> Trace:
-    """At least `sweeps` sweeps, of which at least `fewest` are kept. Slow parameters get more moves and sweeps."""
+    """Runs of `sweeps` sweeps, of which at least `fewest` are kept, until there are enough effective samples.
+
+    A run that has not mixed counts as burn-in, and the next gives its slow terms many more moves.
+    """
     terms, kept = chain.canvas.terms.view(np.recarray), max(min(sweeps, MOST_KEPT), fewest)
     thinning = -(-sweeps // kept)
     is_reported = np.r_[np.isfinite(modes.listed_from), ~terms.is_node[len(modes) :]]
     trace = advance(chain, kept, rng, thinning=thinning)
-    for _ in range(LONGEST_RUN - 1):
-        is_judged = (terms.is_free > 0) & (is_reported & (trace.present.mean(axis=0) >= DETECTED))[:, None]
-        term, k = np.nonzero(is_judged)
+    for runs_left in reversed(range(MOST_RUNS - 1)):
+        term, k = np.nonzero((terms.is_free > 0) & (is_reported & (trace.present.mean(axis=0) >= DETECTED))[:, None])
         series = while_present(trace.values[:, term, k], trace.present[:, term])
         size, rhat = effective_size(series), split_rhat(series)
         if np.sum(size < ENOUGH_SAMPLES) <= SHARE_SHORT * size.size and rhat.max(initial=1) < MIXED_RHAT:
             break
         log.info("the largest R-hat is %.2f, and the fewest effective samples %.0f: running on", rhat.max(), size.min())
-        is_slow = np.isin(np.arange(len(terms)), term[(size < ENOUGH_SAMPLES / 2) | (rhat > MIXED_RHAT)])
-        _learn(terms, trace.since(-kept))
-        hasten(chain, is_slow, HASTE)
-        trace += advance(chain, kept, rng, thinning=thinning)
+        _learn(terms, trace)
+        if rhat.max() > MIXED_RHAT:
+            hasten(chain, np.isin(np.arange(len(terms)), term[rhat > MIXED_RHAT]))
+        later = advance(chain, kept, rng, thinning=thinning)
+        trace = later if rhat.max() > UNMIXED_RHAT and runs_left else trace + later
     return trace
 
 
