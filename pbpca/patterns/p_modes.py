@@ -26,7 +26,7 @@ def p_modes(
     `d01` and `d03` are the offsets of l=1 and l=3 below the midpoint of two radial modes, where they are measured.
     """
     orders = _orders(spectrum, star)
-    radial, midpoint = radial_frequencies(star, orders), radial_frequencies(star, orders + 0.5)
+    radial, midpoint = _radial_frequency(star, orders), _radial_frequency(star, orders + 0.5)
     d01 = (0.5 - star.dipole_offset) * star.dnu if d01 is None else d01
     d03 = prior.octupole_offset * star.d02 if d03 is None else d03
     nu = np.concatenate([radial, midpoint - d01, radial - star.d02, midpoint - d03])
@@ -44,7 +44,8 @@ def p_modes(
     shared = {name: star.dnu * term for name, term in _shared("nu", prior.nu, l, smooth * nu_growth[:, None]).items()}
     shared |= _shared("width", prior.width, l, smooth)
     shared |= _shared("amplitude", prior.amplitude, l, smooth * outward[:, None])
-    width, is_multiplet = star.width(nu), multiplets & (l > 0)
+    width, is_multiplet = np.exp(_trend(star, np.log(star.radial.width), nu)), multiplets & (l > 0)
+    is_expected = (l < 3) & (abs(z) < hyper.EXPECTED_WITHIN)
     is_listed = (nu < spectrum.nyquist) | (star.numax > hyper.BELOW_NYQUIST * spectrum.nyquist)
     return ModeList.of(
         shared,
@@ -52,7 +53,7 @@ def p_modes(
         n=n,
         n_p=np.where(l == 1, n, np.nan),
         source="p_mode",
-        listed_from=np.where(is_listed, 0, np.inf),
+        listed_from=np.where(is_listed, np.where(is_expected, 0, hyper.LISTED_FROM), np.inf),
         precedence=np.take(hyper.PRECEDENCE, l) / (1 + (z / hyper.PRECEDENCE_REACH) ** 4),
         nu=nu,
         nu_sigma=np.hypot(np.take(prior.nu.own, l) * outward * star.dnu, hyper.WIDTHS_OF_FREEDOM * width),
@@ -69,10 +70,10 @@ def p_modes(
     )
 
 
-def radial_frequencies(star: Identification, orders: Array) -> Array:
-    """At any real order: the smooth pattern, plus what the identified orders add to it."""
-    radial = star.radial
-    return star.frequency(orders) + np.interp(orders, radial.n, radial.nu - star.frequency(radial.n))
+def _radial_frequency(star: Identification, orders: Array) -> Array:
+    """At any real order."""
+    smooth = star.frequency(orders)
+    return smooth + _trend(star, star.radial.nu - star.frequency(star.radial.n), smooth)
 
 
 def radial_amplitude(star: Identification, nu: Array) -> Array:
@@ -80,7 +81,17 @@ def radial_amplitude(star: Identification, nu: Array) -> Array:
     core = hyper.GAUSSIAN_CORE * star.env_width
     edge = np.clip(nu, star.numax - core, star.numax + core)
     within = (nu > star.radial.nu[0]) & (nu < star.radial.nu[-1])
-    return np.maximum(star.amplitude(edge) * np.exp(-abs(nu - edge) / star.env_width), star.amplitude(nu) * within)
+    at_edge, here = np.exp(_trend(star, np.log(star.radial.amplitude), np.array([edge, nu])))
+    return np.maximum(at_edge * np.exp(-abs(nu - edge) / star.env_width), here * within)
+
+
+def _trend(star: Identification, by_order: Array, nu: Array) -> Array:
+    """A polynomial through the identified orders. A prior about each order's own value would count its data twice."""
+    at = star.radial.nu
+    if at.size <= hyper.ORDERS_PER_DEGREE:
+        return np.interp(nu, at, by_order)
+    degree = int(np.clip(at.size // hyper.ORDERS_PER_DEGREE, 2, hyper.TREND_DEGREE))
+    return np.polynomial.Chebyshev.fit(at, by_order, degree)(np.clip(nu, at[0], at[-1]))
 
 
 def max_splitting(star: Identification, prior: PModePrior) -> float:

@@ -41,13 +41,13 @@ DWARF = PModePrior(
     ),
     width=Scatter(own=(0.12, 0.12, 0.12, 0.12), ridge=(0, 0.1, 0.1, 0.1), level=0.35, smooth=0.45),
     amplitude=Scatter(own=(0.08, 0.08, 0.1, 0.15), ridge=(0, 0.25, 0.2, 0.3), level=0.2, smooth=0.14),
-    smooth_orders=4.0,
+    smooth_orders=3.0,
     octupole_offset=2.2,
     max_splitting=6.0,
     asymmetry=0.02,  # the size of the Sun's
 )
 GIANT = PModePrior(
-    nu=replace(DWARF.nu, own=(0.007, 0.02, 0.008, 0.008)),
+    nu=replace(DWARF.nu, own=(0.01, 0.02, 0.011, 0.011)),
     width=replace(DWARF.width, own=(0.25, 0.5, 0.35, 0.35), ridge=(0, 0.3, 0.3, 0.3)),
     amplitude=replace(DWARF.amplitude, own=(0.15, 0.3, 0.2, 0.3)),
     smooth_orders=2.5,
@@ -57,7 +57,7 @@ GIANT = PModePrior(
 )
 SUBGIANT = replace(
     GIANT,
-    nu=replace(GIANT.nu, own=(0.005, 0.02, 0.012, 0.01)),
+    nu=replace(GIANT.nu, own=(0.008, 0.02, 0.013, 0.011)),
     width=replace(GIANT.width, own=(0.45, 0.5, 0.5, 0.4)),
     amplitude=replace(GIANT.amplitude, own=(0.25, 0.3, 0.3, 0.3)),
     max_splitting=1.5,
@@ -72,6 +72,11 @@ GAUSSIAN_CORE = 2.0  # in envelope widths; beyond it, real amplitudes fall no fa
 REFLECTED_UP_TO = 3.5  # in envelope widths: orders above Nyquist are fitted this far from numax
 BELOW_NYQUIST = 0.97  # a star whose numax is under this share of Nyquist has only its modes below Nyquist listed
 ROOM_ABOVE_SEEN_SPLITTING = 1.5
+ORDERS_PER_DEGREE, TREND_DEGREE = 3, 5  # of the polynomials on which the priors are centred, at most
+
+# The published tables hold most l=0,1,2 modes within EXPECTED_WITHIN envelope widths of numax, and these are listed
+# whether or not they are seen. They hold under a tenth of the others, which are listed from a p_detect of LISTED_FROM.
+EXPECTED_WITHIN, LISTED_FROM = 2.5, 0.8
 
 # By degree, near numax: the ln odds that the mode exists, whether or not it can be seen. They halve at PRECEDENCE_REACH
 # envelope widths from numax.

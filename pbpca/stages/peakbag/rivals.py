@@ -28,7 +28,7 @@ def by_peak(samples: ModeSamples, step: float) -> ModeSamples:
     is_mode = (p_detect > RARELY) & (modes.source != "unresolved")
     p_degree, labels = modes.p_degree.copy(), {name: getattr(modes, name).copy() for name in ("n", "n_g", "m")}
     # A regular mode keeps its row, and takes the sweeps of a loose peak; among loose peaks the likelier does.
-    ranking = np.lexsort((-p_detect, modes.listed_from))
+    ranking = np.lexsort((-p_detect, modes.listed_from, ~np.isin(modes.source, ("p_mode", "user"))))
     rank = np.argsort(ranking)
     for row in ranking[is_mode[ranking] & (p_detect[ranking] < 1)]:
         comes_near = is_mode & (lowest < nu[row] + reach[row]) & (highest > nu[row] - reach[row])
