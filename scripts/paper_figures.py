@@ -84,7 +84,7 @@ def latent_space(table: PriorTable, path: Path) -> None:
     latent, sigmas = components.project(sample), np.sqrt(components.eigenvalues)
     densities = np.array([kde_density(column) for column in (latent / sigmas).T])
     prior = Prior(names=TABLE_PARAMETERS, mean=np.zeros(sigmas.size), loadings=np.diag(sigmas), densities=densities)
-    drawn = prior.theta(prior.draw(np.random.default_rng(0), 2000))
+    drawn = sigmas * prior.draw(np.random.default_rng(0), 2000)
     panels = [
         (latent, drawn, [rf"$\hat\theta_{k}$" for k in range(1, 5)]),
         (

@@ -18,6 +18,7 @@ LN10 = float(np.log(10))
 GLOBALS, PER_ORDER = len(INDEX), len(DEPARTURE)
 NU, WIDTH, POWER = range(3)  # the last axis of a table of ridges, whose first two are the order and the degree
 LEAST_OF_BACKGROUND = 0.1  # an asymmetric line's far wing may not take more than the rest
+NEGLIGIBLE = 1e-12  # of the radial mode's power: a ridge that the model leaves out
 FAINT_REACH = 1 / 3  # of the others' reach, for l=3
 
 
@@ -182,6 +183,8 @@ def add_lines(theta: Array, grid: Grid, ridges: Array, sign: float, out: Array) 
     reach = grid.reach * _value(theta, INDEX.dnu)
     for row in range(len(ridges)):
         for l in range(4):
+            if ridges[row, l, POWER] < NEGLIGIBLE * ridges[row, 0, POWER]:
+                continue
             half, highest_m = ridges[row, l, WIDTH] / 2, l if grid.has_multiplets else 0
             height = sign * ridges[row, l, POWER] / (np.pi * half)
             for m in range(-highest_m, highest_m + 1):

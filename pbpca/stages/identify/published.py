@@ -41,7 +41,9 @@ def fit_as_published(star: Star, rng: np.random.Generator) -> Published:
     setup = published_setup(star)
     comb = changed(setup.fine.problem, orders=star.settings.orders or PAPER_ORDERS)
     background = changed(setup.rough.problem, hypothesis=BACKGROUND)
-    run, null = (sample_whole_prior(setup, problem, rng) for problem in (comb, background))
+    run = sample_whole_prior(setup, comb, rng)
+    # The paper has no test of detection. The background's one peak needs fewer live points than the comb's many.
+    null = sample_whole_prior(setup, background, rng, fewest_live_points=0)
     x = run.samples[: 4 * KEPT_SAMPLES]
     p = by_name(setup.prior.theta(x))
     n = np.round(np.median(p["numax"] / p["dnu"] - p["epsilon"]))
