@@ -7,4 +7,4 @@ settings:
   time_limit: 900      # seconds for one star
   seed: 1
 
-targets: targets.csv   # or ECSV, or FITS
+targets: targets.csv   # or TSV, ECSV, FITS or xlsx

@@ -7,6 +7,7 @@ targets:
     numax: [220.0, 3.0]          # uHz; a value, or [value, sigma]
     teff: [4750, 250]            # K
     bp_rp: [1.34, 0.1]           # de-reddened
+    radial: 226.8                # uHz; this is a radial mode, which settles the ridges
     lightcurve: data/KIC4448777.txt
 
   - id: TIC 141280255
@@ -19,6 +20,12 @@ targets:
     rv: [-27.3, 0.1]             # km/s; frequencies are reported in the star's frame
     spectrum: data/16CygA.pow
     units: {frequency: uHz, power: ppm^2/uHz}  # where the file does not say
+
+  - id: mu Her
+    feh: [0.28, 0.07]
+    lightcurve: data/muHer.txt   # time, velocity, error
+    units: {flux: m/s}
+    exposure: 120                # s; uneven times do not tell it
 
   - id: KIC 1435467
     lightcurve: data/KIC1435467.txt

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from pbpca.records import InputError
 from pbpca.survey.block import Block
@@ -20,7 +20,7 @@ Rows = list[dict[str, Any]]
 class ModeFields(Block):
     l: int = Field(ge=0, le=3)
     nu: PositiveFloat
-    n: NonNegativeInt | None = None
+    n: int | None = None  # negative for most mixed modes
     m: int | None = None
     n_g: int | None = None
     frame: Literal["observer", "star"] | None = None

@@ -138,6 +138,7 @@ BROKEN = {
     "no finite values": "nan nan\n" * 200,
     "only 20 of its 20 rows": text(TIME[:20], RELATIVE[:20]),
     "line 402 has 2 of 3 values; the file is truncated": CSV[:-20],
+    "line 401 stops inside a number; the file is truncated": text(TIME, RELATIVE)[:-7],
     "FITS file is truncated": FITS[:12000],
     "truncated": FITS[:4000],
     "truncated or corrupt": FITS[:1000],

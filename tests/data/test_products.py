@@ -32,7 +32,9 @@ LAYOUTS = {
 @pytest.mark.parametrize("suffix", ["fits", "csv"])
 @pytest.mark.parametrize("product", LAYOUTS)
 def test_a_product_gives_its_own_flux_without_its_bad_cadences(tmp_path, product, suffix):
-    Table(LAYOUTS[product], meta={"ORIGIN": "MIT/QLP"} if product == "QLP" else {}).write(path := tmp_path / f"lc.{suffix}")
+    Table(LAYOUTS[product], meta={"ORIGIN": "MIT/QLP"} if product == "QLP" else {}).write(
+        path := tmp_path / f"lc.{suffix}"
+    )
     np.testing.assert_allclose(read_target(Target(id="a", lightcurve=(path,)), DataSettings()).time, DAYS[~BAD])
     assert_is_the_giant(spectrum_of(path))
 

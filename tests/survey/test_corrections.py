@@ -9,7 +9,7 @@ from pbpca.survey.target_fields import record_of, target_from_record
 
 CATALOGUE = """id,n,l,nu,nu_err,p_detect,n_p,n_g,m,frame,power_unit,verdict
 KIC 1,12,0,226.8,0.01,1,,,,observer,ppm^2/uHz,
-KIC 1,,1,149.46,0.01,1,7,-74,-1,observer,ppm^2/uHz,
+KIC 1,-67,1,149.46,0.01,1,7,-74,-1,observer,ppm^2/uHz,
 KIC 2,20,2,3000.0,0.1,1,,,,star,ppm^2/uHz,
 """
 
@@ -36,7 +36,7 @@ def test_listed_modes_are_sorted_typed_and_survive_storage(load):
 def test_each_star_takes_its_own_rows_of_a_catalogue_in_the_observers_frame(load):
     text = "targets: [{id: kic01, rv: 90, modes: m.csv}, {id: KIC 2, rv: 90, radial: 3010, modes: m.csv}]"
     first, second = (entry.target for entry in load(text, m_csv=CATALOGUE).entries)
-    assert first.modes == (GivenMode(1, 149.46, m=-1, n_g=-74), GivenMode(0, 226.8, n=12))
+    assert first.modes == (GivenMode(1, 149.46, n=-67, m=-1, n_g=-74), GivenMode(0, 226.8, n=12))
     assert second.modes[0].nu == pytest.approx(2999.0995, abs=1e-4)
     assert second.radial * doppler_factor(second.rv) == pytest.approx(3010)
 

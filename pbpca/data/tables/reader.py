@@ -33,7 +33,7 @@ def read_table(path: Path, *, key: str | None = None) -> Table:
             if start.startswith(b"SIMPLE  ="):
                 return _read_fits(path, key)
             if start.startswith(b"PK\3\4"):
-                stream = _first_sheet_as_csv(stream)
+                stream, path = _first_sheet_as_csv(stream), Path(f"{path} (first sheet)")
             elif b"\0" in start:
                 raise InputError("it is neither FITS nor UTF-8 text nor xlsx; save it as CSV in UTF-8")
             # In a table of numbers a stray byte can only be in a remark; in a target list it could be in a name.

@@ -37,6 +37,9 @@ def read_numbers(stream: IO[str]) -> Table:
             counts = {done + i: len(_split(row.split("#")[0], delimiter)) for i, row in enumerate(block, 1) if row}
             raise _misshapen(*max(counts.items(), key=lambda item: item[1] != width), width) from None
         done += len(block) - 1
+    decimals = [len(cell.strip().partition(".")[2]) for cell in cells[-30:, -1]]
+    if block[-1] and len(decimals) == 30 and decimals[-1] < min(decimals[:-1]) == max(decimals[:-1]):
+        raise InputError(f"line {done + 1} stops inside a number; the file is truncated, so copy it again")
     # A heading may be commented, and spaced out above another delimiter. The nearest that is not a remark comes first.
     above = sorted(range(start), key=lambda i: (not head[i], -i))
     headers = [_headings(lines[i], each) for i in above for each in (delimiter, *DELIMITERS)]
