@@ -133,13 +133,13 @@ def labelled(
 ) -> Table:
     stated = _ecsv_units(preamble) if "".join(preamble[:1]).startswith("# %ECSV") else {}
     found = [
-        (heading, stated.get(heading) or name_and_unit(heading)[1] or name_and_unit(unit)[1] or unit.strip("-"), *rest)
-        for heading, unit, *rest in zip(headings, units, columns, faults, strict=True)
+        (name, stated.get(name) or name_and_unit(name)[1] or name_and_unit(unit)[1] or unit.strip("-"), column, fault)
+        for name, unit, column, fault in zip(headings, units, columns, faults, strict=True)
+        if name or fault or not _is_blank(column)  # a spreadsheet may save empty columns beside the table
     ]
-    # A spreadsheet may save empty columns beside the table.
-    if not (found := [column for column in found if column[0] or column[3] or not _is_blank(column[2])]):
+    if not found:
         raise InputError("it holds no finite values")
-    return Table(*zip(*found, strict=True))
+    return Table(*zip(*found, strict=True))  # type: ignore[arg-type]
 
 
 def _is_blank(column: Array) -> bool:
