@@ -24,6 +24,7 @@ TOLERANCE = 0.15  # in ln Z
 MIXED_MODE_COST = 7.0
 WIDEST_MIXED_MODE = 2.0  # in the radial modes' width
 CLAIMED = np.array([0.025, 0.08, 0.03])  # in dnu: how far from its place l=0, 1 and 2 take a peak for their own
+RIDGE_NARROWING = 0.15  # without the other mixed modes, the l=1 ridge is little more than its tallest one
 LEAST_UNRESOLVED = 0.1  # of the l=1 power
 WIDTH_SIGMA, POWER_SIGMA = 0.5, 0.25  # in ln: how far one peak's width, and the power of all, can exceed their limits
 
@@ -104,7 +105,8 @@ def measure_beside_mixed_modes(setup: Setup, scanner: Scanner, rough: Solution, 
     is_mixed[claims[:, 1].argmax(axis=1)[claims[:, 1].any(axis=1)]] = False
     mixed = [loose[is_mixed]]
     unresolved = max(1 - mixed[0].power.sum() / ridges[:, 1, POWER].sum(), LEAST_UNRESOLVED)
-    mean = setup.prior.mean + np.log10(unresolved) * (np.arange(setup.prior.mean.size) == INDEX.dipole_power)
+    mean = setup.prior.mean.copy()
+    mean[[INDEX.dipole_power, INDEX.dipole_width]] += np.log10([unresolved, RIDGE_NARROWING])
     nu = setup.fine.bins.nu[: grid.even_bins]
 
     def beside() -> Problem:
