@@ -88,6 +88,19 @@ def _bounded_step(x: Array, gradient: Array, curvature: Array, bounds: Array) ->
     return step
 
 
+def prior_scale(mean: Array, covariance: Array, median: float, sigma: float) -> float:
+    """The factor on the priors of some unit normal variables that their posterior calls for (empirical Bayes).
+
+    It is the posterior's geometric mean, under a log-normal prior with this median and sigma.
+    """
+    variances, vectors = np.linalg.eigh(covariance)
+    precisions, pulls = np.maximum(1 / variances - 1, 0), vectors.T @ mean / variances
+    sigmas = np.linspace(-3, 3, 25)
+    squared = (median * np.exp(sigma * sigmas[:, None])) ** 2
+    ln_z = np.sum(pulls**2 / (precisions + 1 / squared) - np.log1p(precisions * squared), axis=1) / 2 - sigmas**2 / 2
+    return float(median * np.exp(sigma * np.average(sigmas, weights=np.exp(ln_z - ln_z.max()))))
+
+
 def inside(x: Array, bounds: Array) -> Array:
     """Points beyond a bound, reflected about it."""
     return np.clip(2 * np.clip(x, -bounds, bounds) - x, -bounds, bounds)

@@ -26,7 +26,7 @@ RULES = (
     Rule("numax_conflict", "numax's distance from the given one, in sigma", "numax_tension", "above", 2.8),
     Rule("dnu_conflict", "dnu's distance from the given one, in sigma", "dnu_tension", "above", 2.8),
     Rule("nyquist", "numax over the Nyquist frequency", "numax_over_nyquist", "above", 0.95),
-    Rule("nyquist", "ln odds against a star above the Nyquist frequency", "ln_odds_not_mirrored", "below", 1.0),
+    Rule("nyquist", "ln odds against a star above the Nyquist frequency", "ln_odds_not_mirrored", "below", 3.0),
     Rule("second_oscillator", "ln odds of a comb at another numax", "ln_odds_second_star", "above", 15.0),
     Rule("second_oscillator", "a comb with another dnu, in sigma", "second_comb", "above", 3.6),
     Rule("second_oscillator", "the probability that the envelope is a blend", "p_blend", "above", 0.5),

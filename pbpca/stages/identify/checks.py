@@ -11,7 +11,7 @@ from pbpca.identification import Identification
 from pbpca.inference.nested import NestedRun
 from pbpca.parameters import DEPARTURE
 from pbpca.records import Measured, Spectrum
-from pbpca.stages.identify.locate import Located, prior_distance
+from pbpca.stages.identify.locate import Located, plausibility, prior_distance
 from pbpca.stages.identify.problem import DNU_FLOOR, NUMAX_FLOOR, relative_sigma
 from pbpca.stages.identify.second_star import second_comb
 from pbpca.stages.identify.solution import Solution
@@ -29,11 +29,11 @@ def of_envelope(located: Located, values: Mapping[str, float]) -> Diagnostics:
         if abs(folded(other.numax, nyquist) - folded(found.numax, nyquist)) > APART[0] * values["env_width"]
         and abs(np.log(other.numax / found.numax)) > APART[1]
     ]
-    mirrored = [other.ln_odds_pattern for other in located.others if other.numax > nyquist and other.ln_odds > 0]
+    mirrored = [plausibility(other) for other in located.others if other.numax > nyquist and other.ln_odds > 0]
     return Diagnostics(
         numax_tension=_tension(star.target.numax, NUMAX_FLOOR, values["numax"], values["numax_err"]),
         numax_over_nyquist=values["numax"] / nyquist,
-        ln_odds_not_mirrored=found.ln_odds_pattern - max(mirrored) if mirrored else np.nan,
+        ln_odds_not_mirrored=plausibility(found) - max(mirrored) if mirrored else np.nan,
         ln_odds_second_star=max([0.0, *apart]),
     )
 
@@ -43,7 +43,7 @@ def of_comb(
 ) -> Diagnostics:
     found, setup = located.best, located.best.setup
     spectrum, p, typical = setup.star.spectrum, final.values, setup.typical
-    departures = final.peak.x[setup.prior.size :].reshape(-1, len(DEPARTURE))
+    departures = found.combs[0].peak.x[setup.prior.size :].reshape(-1, len(DEPARTURE))
     return replace(
         of_envelope(located, values),
         ln_odds_dnu=found.ln_odds_dnu,

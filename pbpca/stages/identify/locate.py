@@ -23,6 +23,7 @@ DETECTION_OF_A_HUMP = 12.0  # the bumps in the backgrounds of real stars that do
 EDGE = 1.2  # a spectrum that ends within this factor of numax still holds part of the envelope
 CANDIDATE_SIGMA = 0.1  # in numax
 ABOVE_NYQUIST = 2.0  # ln of the odds against it
+HUMP_SCALE, COMB_SCALE = 3.0, 15.0  # the ln odds beyond which each grows only as its logarithm
 NEAR_NYQUIST = 0.65  # from this share of the Nyquist frequency, a hump may be a reflection
 FURTHEST_REFLECTION = 1.45  # in the Nyquist frequency; the exposure leaves little of a star beyond it
 SETTLED = 10.0  # the ln odds of a comb, beside which only a clear rival is worth its time
@@ -60,16 +61,8 @@ def locate(star: Star, lines: Lines, spikes: Spikes, rng: np.random.Generator) -
             return None
 
     def merit(found: Comparison) -> tuple[bool, float]:
-        # A hump can be a misfit background, but a comb cannot, so a strong hump counts little more than a clear one.
-        dispersion = max(each.dispersion for each in tried if each.ln_odds_pattern > 0 or each is found)
-        total = (
-            max(found.ln_odds_pattern, 0) * found.dispersion / dispersion
-            + 3 * np.arcsinh(found.ln_odds_hump / 3)
-            + granulation_ln_odds(found)
-        )
-        total += scaling_log_prior(target, found.numax) - ABOVE_NYQUIST * (found.numax > spectrum.nyquist)
-        total -= WRONG_VALUE * (bool(target.numax) and found is not tried[0])
-        return is_oscillator(found, lines), float(total)
+        is_doubted = bool(target.numax) and found is not tried[0]
+        return is_oscillator(found, lines), plausibility(found) - WRONG_VALUE * is_doubted
 
     tried = []
     if target.numax:
@@ -99,6 +92,21 @@ def locate(star: Star, lines: Lines, spikes: Spikes, rng: np.random.Generator) -
         log.info("the fit is at the edge of the prior: fitting again with wider offsets")
         best = near(best.numax, widen=2.0, env_width=best.setup.typical["env_width"] * WIDER) or best
     return Located(best=best, others=others)
+
+
+def plausibility(found: Comparison) -> float:
+    """Ln odds by which fits at different numax can be compared.
+
+    Their bins and misfits differ by a share of any large ln Z, so large values are compressed, and a hump's the more:
+    it can be a misfit background. What is known of stars then still counts in full.
+    """
+    star = found.setup.star
+    total = HUMP_SCALE * np.arcsinh(found.ln_odds_hump / HUMP_SCALE) + granulation_ln_odds(found)
+    if found.ln_odds_pattern > 0:
+        compressed = COMB_SCALE * np.arcsinh(found.ln_odds_pattern / COMB_SCALE)
+        total += compressed - (1 - compressed / found.ln_odds_pattern) * prior_distance(found) ** 2 / 2
+    total += scaling_log_prior(star.target, found.numax) - ABOVE_NYQUIST * (found.numax > star.spectrum.nyquist)
+    return float(total)
 
 
 def _candidate(numax: float) -> Measured:

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from pbpca.binning import Bins, folded
+from pbpca.inference.laplace import prior_scale
 from pbpca.kernels.comb import NU, POWER, WIDTH
 from pbpca.kernels.likelihood import Problem, evaluate
-from pbpca.parameters import BACKGROUND, INDEX
+from pbpca.parameters import BACKGROUND, DEPARTURE, INDEX
 from pbpca.peaks import Peaks, find_peaks
 from pbpca.physics.profile import lorentzian
 from pbpca.prior.build import by_name, departure_sigmas
@@ -17,7 +18,8 @@ from pbpca.stages.identify.solution import Solution, solve
 from pbpca.stages.identify.starts import Scanner
 
 MOST_ORDERS = 45
-TOLERANCE = 0.15  # in ln Z
+TOLERANCE, FINAL_TOLERANCE = 0.15, 0.03  # in ln Z
+IRREGULARITY = (0.6, 0.7)  # from star to star, a factor on the shifts of `DEPARTURES`: its median, and the sigma of its ln
 
 # A mixed mode may lie anywhere. What it costs is the ln of its prior's volume over its posterior's: about 4 for the
 # frequency, 2 for the power and 1 for the width.
@@ -63,17 +65,25 @@ def measure(setup: Setup, binned: Binned, scanner: Scanner, rough: Solution) -> 
     return _sharpened(setup, *_with_departures(setup, binned, scanner, rough), rough)
 
 
-def refit(setup: Setup, binned: Binned, comb: Solution, *, tolerance: float = TOLERANCE) -> Solution:
+def _on_bins(problem: Problem, binned: Binned) -> Problem:
+    return problem._replace(power=binned.problem.power, weight=binned.problem.weight, constant=binned.problem.constant)
+
+
+def refit(setup: Setup, binned: Binned, comb: Solution) -> Solution:
     """The same comb, on bins with other weights."""
-    data = binned.problem
-    problem = comb.problem._replace(power=data.power, weight=data.weight, constant=data.constant)
-    return solve(setup.prior, problem, comb.peak.x, tolerance=tolerance)
+    return solve(setup.prior, _on_bins(comb.problem, binned), comb.peak.x, tolerance=TOLERANCE)
 
 
-def without_mixed_modes(setup: Setup, comb: Solution) -> Solution:
-    """A start for the same comb with all of its l=1 power in the broad ridge."""
-    latent = comb.problem.latent._replace(mean=setup.prior.mean)
-    return replace(comb, problem=comb.problem._replace(latent=latent, fixed=setup.fine.problem.fixed))
+def final_fit(setup: Setup, comb: Solution) -> Solution:
+    """The chosen comb on the bins as they are, with one l=1 ridge, and as irregular as this star's own modes."""
+    scales = np.ones((comb.problem.grid.orders, len(DEPARTURE)))
+    for kind in (DEPARTURE.shift, DEPARTURE.quadrupole_shift):
+        own = slice(setup.prior.size + kind, None, len(DEPARTURE))
+        scales[:, kind] = prior_scale(comb.peak.x[own], comb.peak.covariance[own, own], *IRREGULARITY)
+    latent = comb.problem.latent._replace(mean=setup.prior.mean, scatter=comb.problem.latent.scatter * scales.ravel())
+    start = comb.peak.x / np.append(np.ones(setup.prior.size), scales)
+    problem = comb.problem._replace(latent=latent, fixed=setup.fine.problem.fixed)
+    return solve(setup.prior, _on_bins(problem, setup.fine), start, tolerance=FINAL_TOLERANCE)
 
 
 def loose_peaks(setup: Setup, fit: Solution) -> Peaks:

@@ -20,7 +20,7 @@ from pbpca.results import Fit
 from pbpca.stages.identify import checks, posterior
 from pbpca.stages.identify.comparison import Comparison, model_at
 from pbpca.stages.identify.locate import DETECTION, Located, is_oscillator, is_significant, locate
-from pbpca.stages.identify.measured import refit, without_mixed_modes
+from pbpca.stages.identify.measured import final_fit
 from pbpca.stages.identify.posterior import Samples
 from pbpca.stages.identify.problem import Setup, Star
 from pbpca.stages.identify.published import fit_as_published
@@ -138,7 +138,7 @@ def _comb_fit(samples: Samples, run: NestedRun, lines: Lines, rng: np.random.Gen
 
 def _with_comb(located: Located, lines: Lines, spikes: Spikes, rng: np.random.Generator) -> Fit[Identification]:
     found, setup = located.best, located.best.setup
-    final = refit(setup, setup.fine, without_mixed_modes(setup, found.combs[0]), tolerance=0.02)
+    final = final_fit(setup, found.combs[0])
     samples, run = _sample(setup, final, rng)
     fit = _comb_fit(samples, run, lines, rng)
     if not (fit.record and len(fit.record.radial) >= FEWEST_ORDERS):
