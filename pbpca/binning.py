@@ -8,6 +8,7 @@ from pbpca.records import Array, Number, Spectrum
 
 SPIKE_RATIO = 25.0  # noise alone exceeds the local level by this much in about one bin of a million
 SPIKE_BINS = 16  # fewer bins cannot tell a spike from the level
+MOST_ALIASES, FAINTEST_ALIAS, ALIAS_DAYS = 3, 0.05, 10  # to each side; of the main peak; the lags that measure them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +84,17 @@ def folded(nu: Number, nyquist: float) -> Array:
 
 def joined(*parts: Bins) -> Bins:
     return Bins(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in ("nu", "power", "weight")})
+
+
+def daily_aliases(spectrum: Spectrum) -> Array:
+    """The shares of a line's power at 0, 1, ... cycles a day to each side: just [1] unless the run has nights."""
+    if not spectrum.window.size or spectrum.window_lag[-1] < 2:
+        return np.ones(1)
+    lag = np.arange(0, min(spectrum.window_lag[-1] // 1, ALIAS_DAYS), 1 / 48)
+    window = np.interp(lag, spectrum.window_lag, spectrum.window)
+    ratios = np.cos(2 * np.pi * np.arange(MOST_ALIASES + 1)[:, None] * lag) @ window / window.sum()
+    ratios = ratios[np.minimum.accumulate(ratios) > FAINTEST_ALIAS]
+    return ratios / (2 * ratios.sum() - 1)
 
 
 def coherent_resolution(spectrum: Spectrum) -> float:

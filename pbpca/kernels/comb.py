@@ -12,6 +12,7 @@ from pbpca.kernels.jit import helper
 from pbpca.kernels.rotation import multiplet_share
 from pbpca.kernels.vector import exp32, f32
 from pbpca.parameters import COMB, DEPARTURE, HUMP, INDEX
+from pbpca.physics.profile import PER_DAY
 from pbpca.records import Array
 
 LN10 = float(np.log(10))
@@ -40,6 +41,7 @@ class Grid(NamedTuple):
     exposure: float  # in 1/uHz
     blur: float  # added to every line width in quadrature, for the binning
     resolution: float
+    aliases: Array  # the shares of a line's power at 0, 1, ... cycles a day to each side
     first_order: int  # 0 for orders that stay centred on numax
     orders: int
     reach: float  # how far a line's wings are followed, in dnu
@@ -189,16 +191,18 @@ def add_lines(theta: Array, grid: Grid, ridges: Array, sign: float, out: Array) 
             height = sign * ridges[row, l, POWER] / (np.pi * half)
             for m in range(-highest_m, highest_m + 1):
                 share = multiplet_share(l, m, theta[INDEX.cos_inclination]) if highest_m else 1.0
-                for side in range(2 if grid.nyquist > 0 else 1):
-                    start = 2 * grid.nyquist - grid.start if side else grid.start
-                    _add_line(
-                        out,
-                        (start - ridges[row, l, NU] - m * splitting) / half,
-                        (-grid.step if side else grid.step) / half,
-                        height * share * (reflection if side else 1.0),
-                        theta[INDEX.asymmetry],
-                        reach * (FAINT_REACH if l == 3 else 1.0) / half,
-                    )
+                for alias in range(1 - grid.aliases.size, grid.aliases.size):
+                    centre = ridges[row, l, NU] + m * splitting + alias * PER_DAY
+                    for side in range(2 if grid.nyquist > 0 else 1):
+                        start = 2 * grid.nyquist - grid.start if side else grid.start
+                        _add_line(
+                            out,
+                            (start - centre) / half,
+                            (-grid.step if side else grid.step) / half,
+                            height * share * grid.aliases[abs(alias)] * (reflection if side else 1.0),
+                            theta[INDEX.asymmetry],
+                            reach * (FAINT_REACH if l == 3 else 1.0) / half,
+                        )
 
 
 @helper

@@ -1,8 +1,12 @@
 """The line profile of a damped, stochastically driven mode."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pbpca.records import Array, Number
+
+PER_DAY = 1e6 / 86400  # uHz
 
 
 def peak_height(power: Number, width: Number) -> Array:
@@ -18,6 +22,11 @@ def lorentzian(nu: Number, centre: Number, width: Number, power: Number, asymmet
     """
     x = 2 * (np.asarray(nu) - centre) / width
     return peak_height(power, width) * (1 + 2 * asymmetry * x) / (1 + x**2)
+
+
+def with_aliases(profile: Callable[[Array], Array], nu: Array, shares: Array) -> Array:
+    """sum_k a_|k| P(nu - k / day): gaps between nights move shares a of a line's power by whole cycles a day."""
+    return np.sum([shares[abs(k)] * profile(nu - k * PER_DAY) for k in range(1 - len(shares), len(shares))], axis=0)
 
 
 def enclosed_power(nu: Number, centre: Number, width: Number, power: Number) -> Array:

@@ -28,7 +28,7 @@ RULES = (
     Rule("nyquist", "numax over the Nyquist frequency", "numax_over_nyquist", "above", 0.95),
     Rule("nyquist", "ln odds against a star above the Nyquist frequency", "ln_odds_not_mirrored", "below", 3.0),
     Rule("second_oscillator", "ln odds of a comb at another numax", "ln_odds_second_star", "above", 15.0),
-    Rule("second_oscillator", "a comb with another dnu, in sigma", "second_comb", "above", 3.6),
+    Rule("second_oscillator", "a comb with another dnu, in sigma", "second_comb", "above", 4.5),
     Rule("second_oscillator", "the probability that the envelope is a blend", "p_blend", "above", 0.5),
     Rule("poor_residuals", "the rms of the mode fit's residuals, in sigma", "misfit", "above", 1.6),
     Rule("poor_residuals", "the lowest p_detect of a central radial mode", "central_p_detect", "below", 0.02),

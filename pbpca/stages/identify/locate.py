@@ -23,7 +23,7 @@ DETECTION_OF_A_HUMP = 12.0  # the bumps in the backgrounds of real stars that do
 EDGE = 1.2  # a spectrum that ends within this factor of numax still holds part of the envelope
 CANDIDATE_SIGMA = 0.1  # in numax
 ABOVE_NYQUIST = 2.0  # ln of the odds against it
-HUMP_SCALE, COMB_SCALE = 3.0, 15.0  # the ln odds beyond which each grows only as its logarithm
+HUMP_SCALE, COMB_SCALE = 3.0, 10.0  # the ln odds beyond which each grows only as its logarithm
 NEAR_NYQUIST = 0.65  # from this share of the Nyquist frequency, a hump may be a reflection
 FURTHEST_REFLECTION = 1.45  # in the Nyquist frequency; the exposure leaves little of a star beyond it
 SETTLED = 10.0  # the ln odds of a comb, beside which only a clear rival is worth its time
@@ -102,9 +102,9 @@ def plausibility(found: Comparison) -> float:
     """
     star = found.setup.star
     total = HUMP_SCALE * np.arcsinh(found.ln_odds_hump / HUMP_SCALE) + granulation_ln_odds(found)
-    if found.ln_odds_pattern > 0:
-        compressed = COMB_SCALE * np.arcsinh(found.ln_odds_pattern / COMB_SCALE)
-        total += compressed - (1 - compressed / found.ln_odds_pattern) * prior_distance(found) ** 2 / 2
+    if (gain := found.ln_odds_pattern * found.dispersion) > 0:
+        compressed = COMB_SCALE * np.arcsinh(gain / COMB_SCALE)
+        total += compressed - (1 - compressed / gain) * prior_distance(found) ** 2 / 2
     total += scaling_log_prior(star.target, found.numax) - ABOVE_NYQUIST * (found.numax > star.spectrum.nyquist)
     return float(total)
 

@@ -19,7 +19,9 @@ from pbpca.stages.identify.starts import Scanner
 
 MOST_ORDERS = 45
 TOLERANCE, FINAL_TOLERANCE = 0.15, 0.03  # in ln Z
-IRREGULARITY = (0.6, 0.7)  # from star to star, a factor on the shifts of `DEPARTURES`: its median, and the sigma of its ln
+# Each star has its own factor on these of `DEPARTURES`. Its prior is log-normal: the medians, and the sigma.
+IRREGULARITIES = {DEPARTURE.shift: 0.6, DEPARTURE.quadrupole_shift: 1.0, DEPARTURE.ln_power: 0.5}
+IRREGULARITY_SIGMA = 0.7
 
 # A mixed mode may lie anywhere. What it costs is the ln of its prior's volume over its posterior's: about 4 for the
 # frequency, 2 for the power and 1 for the width.
@@ -77,9 +79,9 @@ def refit(setup: Setup, binned: Binned, comb: Solution) -> Solution:
 def final_fit(setup: Setup, comb: Solution) -> Solution:
     """The chosen comb on the bins as they are, with one l=1 ridge, and as irregular as this star's own modes."""
     scales = np.ones((comb.problem.grid.orders, len(DEPARTURE)))
-    for kind in (DEPARTURE.shift, DEPARTURE.quadrupole_shift):
+    for kind, median in IRREGULARITIES.items():
         own = slice(setup.prior.size + kind, None, len(DEPARTURE))
-        scales[:, kind] = prior_scale(comb.peak.x[own], comb.peak.covariance[own, own], *IRREGULARITY)
+        scales[:, kind] = prior_scale(comb.peak.x[own], comb.peak.covariance[own, own], median, IRREGULARITY_SIGMA)
     latent = comb.problem.latent._replace(mean=setup.prior.mean, scatter=comb.problem.latent.scatter * scales.ravel())
     start = comb.peak.x / np.append(np.ones(setup.prior.size), scales)
     problem = comb.problem._replace(latent=latent, fixed=setup.fine.problem.fixed)

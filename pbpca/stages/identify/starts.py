@@ -9,7 +9,7 @@ import numpy as np
 from pbpca.kernels.likelihood import Problem, evaluate
 from pbpca.parameters import BACKGROUND, INDEX, NAMES
 from pbpca.physics.background import envelope
-from pbpca.physics.profile import lorentzian
+from pbpca.physics.profile import lorentzian, with_aliases
 from pbpca.prior.linear import Prior
 from pbpca.records import Array
 from pbpca.stages.identify.problem import Setup, changed
@@ -17,6 +17,7 @@ from pbpca.stages.identify.solution import Solution
 
 PHASES = 64
 TEMPLATE_WIDTH = 0.035  # in dnu: the least width of a folded ridge, which glitches and errors of the pattern smear
+QUADRUPOLE_WIDENING = 1.3  # by the error of d02
 DNU_STEP = 0.008  # moves the modes one envelope width from numax by this much, in dnu
 DNU_SIGMAS, WIDEST_DNU_SEARCH = 5.0, 0.25  # the second in dex
 TALLEST_BIN = 8.0  # over the hump; no single peak may decide the fold
@@ -97,7 +98,7 @@ def fold(setup: Setup, hump: Solution) -> Fold:
 
     used = shape > shape.max() / 100
     draws, power = folded_sums((nu[used] - p["numax"]) / dnus, p["alpha"], weight[used], (weight * ratio)[used])
-    templates = 1 - contrast + contrast * _order_patterns(p, float(np.hypot(grid.resolution, grid.step)))
+    templates = 1 - contrast + contrast * _order_patterns(p, float(np.hypot(grid.resolution, grid.step)), grid.aliases)
     shifted = templates[:, (np.arange(PHASES)[:, None] - np.arange(PHASES)) % PHASES]
     scores = np.max(power @ (1 - 1 / shifted) - draws @ np.log(shifted), axis=0)
 
@@ -109,16 +110,21 @@ def fold(setup: Setup, hump: Solution) -> Fold:
     return Fold(log_dnus=np.log10(dnus[:, 0]), epsilons=expected + departure, scores=scores)
 
 
-def _order_patterns(p: dict[str, float], resolution: float) -> Array:
+def _order_patterns(p: dict[str, float], resolution: float, aliases: Array) -> Array:
     """One order's power against phase from the radial mode, with mean 1.
 
     The first row has an l=1 ridge. The second has that power anywhere between the pairs, as mixed modes leave it.
     """
     width = math.hypot(p["mode_width"] / p["dnu"], resolution / p["dnu"], TEMPLATE_WIDTH)
-    phase = np.arange(PHASES) / PHASES + np.array([[-1], [0], [1]])
-    pair = lorentzian(phase, 0, width, 1) + lorentzian(phase, -p["d02"] / p["dnu"], 1.3 * width, p["quadrupole_power"])
     spreads = np.array([p["dipole_width"], 0.5])[:, None, None]
-    patterns = np.sum(pair + lorentzian(phase, p["dipole_offset"], width + spreads, p["dipole_power"]), axis=1)
+
+    def order(nu: Array) -> Array:
+        phase = nu / p["dnu"] % 1 + np.array([[-1], [0], [1]])
+        quadrupole = lorentzian(phase, -p["d02"] / p["dnu"], QUADRUPOLE_WIDENING * width, p["quadrupole_power"])
+        dipole = lorentzian(phase, p["dipole_offset"], width + spreads, p["dipole_power"])
+        return np.sum(lorentzian(phase, 0, width, 1) + quadrupole + dipole, axis=1)
+
+    patterns = with_aliases(order, np.arange(PHASES) / PHASES * p["dnu"], aliases)
     return patterns / patterns.mean(axis=1, keepdims=True)
 
 
