@@ -13,6 +13,7 @@ class Diagnostics:
     ln_odds_dnu: float = math.nan  # of this dnu, against any other and against no comb
     ln_odds_ridge: float = math.nan  # of these radial modes, likewise
     dispersion: float = math.nan  # the factor by which the spectrum's variance about the comb exceeds that of noise
+    radial_error: float = math.nan  # of the central radial modes, over the distance at which they would be wrong
     irregularity: float = math.nan  # the rms shift of the l=0,2 modes from the smooth pattern, in its usual sigma
     evidence_mismatch: float = math.nan  # between the sampler's ln Z and Laplace's
     effective_samples: float = math.nan

@@ -77,9 +77,8 @@ def build_prior(
     settings: IdentifySettings,
     *,
     numax_sigma: float,
-    widen: float = 1.0,
 ) -> tuple[Prior, int]:
-    """The prior, and its number of latent parameters. `numax_sigma` is in dex; `widen` scales the offsets."""
+    """The prior, and its number of latent parameters. `numax_sigma` is in dex."""
     is_paper = settings.model == "paper"
     sample = neighbours.values if is_paper else neighbours.moved
     prior, dropped = _kde_prior(sample) if settings.prior_kind == "kde" else _pca_prior(sample, settings.latent)
@@ -89,7 +88,7 @@ def build_prior(
     else:
         prior = prior.with_offset(_padded(neighbours.slopes * numax_sigma))
         # The trends are less sure the further they are followed.
-        prior = _with_offsets(prior, dropped, observable, widen * (1 + 2 * neighbours.reach))
+        prior = _with_offsets(prior, dropped, observable, 1 + 2 * neighbours.reach)
         prior = _default_terms(prior, levels, observable)
     if levels.flattened:
         prior = _flat_background(prior)

@@ -1,8 +1,9 @@
 """The coefficients that `scripts/calibrate.py` fits and writes."""
 
 COEFFICIENTS = {
-    "p_right": {"one": 0.0, "ln_odds": 1.0, "ln_dispersion": 0.0, "prior_distance": 0.0},
-    "p_blend": {
+    "precision": {"one": 0.0, "ln_radial_error": -5.0},
+    "ridge": {"one": 0.0, "ln_odds": 1.0, "ln_dispersion": 0.0, "prior_distance": 0.0},
+    "blend": {
         "one": -9.0,
         "second_comb": 2.4,
         "ln_contrast": 0.0,

@@ -18,11 +18,11 @@ class Rule(NamedTuple):
 
 RULES = (
     Rule("numax_only", "ln odds of one dnu, against any other and against no comb", "ln_odds_dnu", "below", DNU_FOUND),
-    Rule("ambiguous_ridge", "p_right", "p_right", "below", 0.985),
+    Rule("ambiguous_ridge", "p_right", "p_right", "below", 0.97),
     Rule("not_converged", "the gap between the sampler's ln Z and Laplace's", "evidence_mismatch", "above", 6.0),
     Rule("not_converged", "the identification's effective sample size", "effective_samples", "below", 100.0),
     Rule("not_converged", "the largest R-hat of the mode fit", "rhat", "above", 1.2),
-    Rule("prior_edge", "the pattern's distance from that of like stars, in sigma", "prior_distance", "above", 3.5),
+    Rule("prior_edge", "the pattern's distance from that of like stars, in sigma", "prior_distance", "above", 4.2),
     Rule("numax_conflict", "numax's distance from the given one, in sigma", "numax_tension", "above", 2.8),
     Rule("dnu_conflict", "dnu's distance from the given one, in sigma", "dnu_tension", "above", 2.8),
     Rule("nyquist", "numax over the Nyquist frequency", "numax_over_nyquist", "above", 0.95),

@@ -1,17 +1,20 @@
 """Calibrated probabilities: logistic regressions on the diagnostics, which `scripts/calibrate.py` fits."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from pbpca.diagnostics import Diagnostics
 from pbpca.quality.calibration import COEFFICIENTS
 
-SUREST = 0.9999  # the calibration has too few stars to vouch for more
+Clues = dict[str, float]
+
+SUREST = 0.999  # the calibration has too few stars to vouch for more
 ODDS_SCALE = 10.0  # beyond these ln odds, a wrong answer is a fault of the model and no longer one of chance
 BLENDS_BELOW = 400.0  # uHz in numax; the clues of a blend are calibrated on giants
 
 
-def ridge_clues(known: Mapping[str, float]) -> dict[str, float]:
+def ridge_clues(known: Mapping[str, float]) -> Clues:
+    """That the ridge which is called radial is so."""
     return {
         "one": 1.0,
         "ln_odds": ODDS_SCALE * math.asinh(known["ln_odds_ridge"] / ODDS_SCALE),
@@ -20,19 +23,35 @@ def ridge_clues(known: Mapping[str, float]) -> dict[str, float]:
     }
 
 
-def blend_clues(known: Mapping[str, float]) -> dict[str, float]:
+def precision_clues(known: Mapping[str, float]) -> Clues:
+    """That its modes are placed well enough to tell them from their l=2 neighbours."""
+    return {"one": 1.0, "ln_radial_error": math.log(known["radial_error"])}
+
+
+def blend_clues(known: Mapping[str, float]) -> Clues:
+    """That two giants share the envelope."""
     names = ("second_comb", "ln_contrast", "ln_envelope", "ln_between_pairs", "irregularity")
     return {"one": 1.0} | {name: known[name] for name in names}
 
 
+CLUES: dict[str, Callable[[Mapping[str, float]], Clues]] = {
+    "ridge": ridge_clues,
+    "precision": precision_clues,
+    "blend": blend_clues,
+}
+
+
+def _chance(event: str, known: Mapping[str, float]) -> float:
+    ln_odds = sum(COEFFICIENTS[event][clue] * value for clue, value in CLUES[event](known).items())
+    return (1 + math.tanh(ln_odds / 2)) / 2
+
+
 def probabilities(diagnostics: Diagnostics) -> dict[str, float]:
     """Those that the diagnostics allow."""
-    known, clues = diagnostics.known(), {}
+    known, found = diagnostics.known(), {}
     if "ln_odds_ridge" in known:
-        clues["p_right"] = ridge_clues(known)
+        precision = _chance("precision", known) if "radial_error" in known else 1.0
+        found["p_right"] = SUREST * _chance("ridge", known) * precision
     if known.get("numax", math.inf) < BLENDS_BELOW:
-        clues["p_blend"] = blend_clues(known)
-    ln_odds = {
-        name: sum(COEFFICIENTS[name][clue] * value for clue, value in own.items()) for name, own in clues.items()
-    }
-    return {name: min((1 + math.tanh(value / 2)) / 2, SUREST) for name, value in ln_odds.items()}
+        found["p_blend"] = _chance("blend", known)
+    return found

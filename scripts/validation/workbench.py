@@ -225,3 +225,8 @@ def targets_in(folder: Path, file: str = TARGETS) -> Targets:
 def blind(targets: Targets) -> Targets:
     """With nothing said of the stars themselves."""
     return [{key: value for key, value in target.items() if key not in GIVEN} for target in targets]
+
+
+def is_for_calibration(star: str) -> bool:
+    """The third of the realised stars on which p_right is fitted, by their catalogue numbers."""
+    return int(star.split()[1]) % 3 == 0

@@ -14,9 +14,10 @@ from pbpca.records import Measured, Spectrum
 from pbpca.stages.identify.locate import Located, plausibility, prior_distance
 from pbpca.stages.identify.problem import DNU_FLOOR, NUMAX_FLOOR, relative_sigma
 from pbpca.stages.identify.second_star import second_comb
-from pbpca.stages.identify.solution import Solution
+from pbpca.stages.identify.solution import CENTRAL_ORDERS, Solution
 
 APART = (3.0, 0.45)  # in envelope widths and in ln numax: a comb nearer than either may be the same star's
+WRONG_OFFSET = 0.3  # in d02
 WINDOW_LAGS = 4096
 
 
@@ -49,6 +50,7 @@ def of_comb(
         ln_odds_dnu=found.ln_odds_dnu,
         ln_odds_ridge=found.ln_odds_ridge,
         dispersion=found.dispersion,
+        radial_error=_radial_error(record, spectrum.resolution),
         irregularity=float(np.sqrt(np.mean(departures[:, [DEPARTURE.shift, DEPARTURE.quadrupole_shift]] ** 2))),
         evidence_mismatch=abs(run.ln_z - final.ln_z),
         effective_samples=run.effective_samples * run.finished,
@@ -69,6 +71,11 @@ def _blend_clues(p: dict[str, float], typical: dict[str, float]) -> dict[str, fl
         "ln_between_pairs": np.log(p["dipole_power"] * p["dipole_width"]),
         "numax": p["numax"],
     }
+
+
+def _radial_error(record: Identification, resolution: float) -> float:
+    central = np.argsort(abs(record.radial.nu - record.numax))[: CENTRAL_ORDERS.size]
+    return float(np.median(record.radial.nu_err[central]) / max(WRONG_OFFSET * record.d02, resolution))
 
 
 def _tension(given: Measured | None, floor: float, value: float, error: float) -> float:

@@ -27,9 +27,7 @@ HUMP_SCALE, COMB_SCALE = 3.0, 10.0  # the ln odds beyond which each grows only a
 NEAR_NYQUIST = 0.65  # from this share of the Nyquist frequency, a hump may be a reflection
 FURTHEST_REFLECTION = 1.45  # in the Nyquist frequency; the exposure leaves little of a star beyond it
 SETTLED = 10.0  # the ln odds of a comb, beside which only a clear rival is worth its time
-RECENTRE = 0.12  # in ln numax, and likewise for a wider envelope:
-WIDER = 1.3
-PRIOR_EDGE = 4.0  # in sigma
+RECENTRE = 0.12  # in ln numax
 WATCHED = [INDEX.dnu, INDEX.epsilon, INDEX.d02, INDEX.env_width]
 
 
@@ -88,9 +86,6 @@ def locate(star: Star, lines: Lines, spikes: Spikes, rng: np.random.Generator) -
         typical, env_width = best.setup.typical, best.best.values["env_width"]
         if is_oscillator(best, lines) and abs(np.log(best.numax / typical["numax"])) > allowed:
             best = near(best.numax, env_width=min(env_width, 2 * typical["env_width"])) or best
-    if is_oscillator(best, lines) and best.ln_odds_pattern > 0 and prior_distance(best) > PRIOR_EDGE:
-        log.info("the fit is at the edge of the prior: fitting again with wider offsets")
-        best = near(best.numax, widen=2.0, env_width=best.setup.typical["env_width"] * WIDER) or best
     return Located(best=best, others=others)
 
 

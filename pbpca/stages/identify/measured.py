@@ -20,7 +20,7 @@ from pbpca.stages.identify.starts import Scanner
 MOST_ORDERS = 45
 TOLERANCE, FINAL_TOLERANCE = 0.15, 0.03  # in ln Z
 # Each star has its own factor on these of `DEPARTURES`. Its prior is log-normal: the medians, and the sigma.
-IRREGULARITIES = {DEPARTURE.shift: 0.6, DEPARTURE.quadrupole_shift: 1.0, DEPARTURE.ln_power: 0.5}
+IRREGULARITIES = {DEPARTURE.shift: 0.6, DEPARTURE.ln_power: 0.5}
 IRREGULARITY_SIGMA = 0.7
 
 # A mixed mode may lie anywhere. What it costs is the ln of its prior's volume over its posterior's: about 4 for the

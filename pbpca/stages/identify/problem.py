@@ -81,8 +81,8 @@ def relative_sigma(given: Measured, floor: float) -> float:
     return max((given.sigma or 0) / given.value, floor)
 
 
-def set_up(star: Star, numax: Measured, *, widen: float = 1.0, env_width: float = 0.0) -> Setup:
-    """`widen` scales the prior's offsets, and `env_width` is for an envelope that is known to be wider than usual."""
+def set_up(star: Star, numax: Measured, *, env_width: float = 0.0) -> Setup:
+    """`env_width` is for an envelope that is known to be wider than usual."""
     spectrum, settings, is_paper = star.spectrum, star.settings, star.settings.model == "paper"
     neighbours = find_neighbours(star.table, star.target, numax.value, settings.neighbours)
     typical = _typical(neighbours)
@@ -109,9 +109,7 @@ def set_up(star: Star, numax: Measured, *, widen: float = 1.0, env_width: float 
     outside = coarse(first, even[0]) + coarse(even[-1], last)
     smooth = joined(*coarse(even[0], even[-1], despike=False), *outside)
     levels = _levels(spectrum, smooth, typical)
-    prior, latent = build_prior(
-        neighbours, levels, star.observable, settings, numax_sigma=np.log10(1 + numax_sigma), widen=widen
-    )
+    prior, latent = build_prior(neighbours, levels, star.observable, settings, numax_sigma=np.log10(1 + numax_sigma))
 
     def binned(evenly: Bins | None, *others: Bins) -> Binned:
         bins = joined(evenly, *others) if evenly else joined(*others)
