@@ -52,7 +52,7 @@ class ModeList:
     amplitude_sigma: Annotated[Array, REQUIRED]
 
     # A whole multiplet has 2l + 1 components at the star's inclination, split by |splitting + splitting_share S|.
-    # The star's common splitting S is flat from 0 to the largest `splitting_max`.
+    # The star's common splitting S lies from 0 to the largest `splitting_max`.
     multiplet: Annotated[Array, 0.0]
     splitting: Annotated[Array, 0.0]
     splitting_sigma: Annotated[Array, 0.0]

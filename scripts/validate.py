@@ -44,6 +44,8 @@ CHECKS = {
     "rotation": ("mixed_modes.rotation", 100),
     "plain-identify": ("identification.against_plain_chain", 40),
     "unbinned": ("identification.against_unbinned", 40),
+    "plain-peakbag": ("fast_path.against_plain_chain", 40),
+    "chain": ("chain.calibration", 2000),
 }
 FIGURES = "figures.json"
 

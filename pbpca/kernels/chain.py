@@ -1,9 +1,7 @@
-"""A Markov chain over every mode of a star, each of which may be present (s = 1) or absent. Its target is
+"""A Markov chain over every mode of a star, each of which may be present or absent.
 
-    L(model) p(rotation) p(asymmetry) p(background) N(z) prod_modes [odds p(x | z)]^s exp(-sum c_ij (1 - s_i) s_j)
-
-where x is a mode's frequency, ln width, ln amplitude and splitting, z the terms that modes share, and c the cost of a
-lesser mode j standing in for a surer one i. An absent mode has no x. Every move keeps this density exactly.
+Its target is `stages.peakbag.density.log_density`, which every move keeps exactly. A mode's x is its frequency,
+ln width, ln amplitude and splitting, and z are the terms of the prior that modes share. An absent mode has no x.
 """
 
 from typing import NamedTuple
@@ -12,7 +10,6 @@ import numpy as np
 
 from pbpca.kernels.jit import helper, kernel
 from pbpca.kernels.render import (
-    COMMON_SPLITTING,
     COS_INCLINATION,
     LN_AMPLITUDE,
     LN_WIDTH,
@@ -20,6 +17,7 @@ from pbpca.kernels.render import (
     NU,
     ROTATION,
     SIZE,
+    SPIN,
     SPLITTING,
     Canvas,
     Term,
@@ -221,8 +219,9 @@ def propose_tilt(rotation: Term, uniform: float) -> float:
     if propose_step(rotation, COS_INCLINATION, rotation.step[TILT], uniform) == -np.inf:
         return -np.inf
     stretch = np.sqrt((1 - rotation.value[COS_INCLINATION] ** 2) / (1 - rotation.trial[COS_INCLINATION] ** 2))
-    rotation.trial[COMMON_SPLITTING] *= stretch
-    return np.log(stretch) if rotation.trial[COMMON_SPLITTING] <= rotation.high[COMMON_SPLITTING] else -np.inf
+    before = rotation.value[SPIN]
+    rotation.trial[SPIN] = after = np.log(1 + stretch * (np.exp(before) - 1))
+    return np.log(stretch) + before - after if after <= rotation.high[SPIN] else -np.inf
 
 
 @helper
@@ -271,7 +270,7 @@ def update_terms(chain: Chain, sweep: int, tuning: float, rng: np.random.Generat
             for k in range(SIZE):
                 if term.is_free[k]:
                     ln_ratio = propose_step(term, k, term.step[k], rng.random())
-                elif is_rotation and k == TILT and term.is_free[COMMON_SPLITTING]:
+                elif is_rotation and k == TILT and term.is_free[SPIN]:
                     ln_ratio = propose_tilt(term, rng.random())
                 else:
                     continue

@@ -31,7 +31,9 @@ class Profiles(NamedTuple):
     extent: Array
 
 
-def tabulate(widest: float, reach: int, lags: Array, window: Array, *, asymmetric: bool) -> Profiles:
+def tabulate(
+    widest: float, reach: int, lags: Array, window: Array, *, asymmetric: bool, lost: float = LOST_INFORMATION
+) -> Profiles:
     """Lorentzians convolved with the window where one is given, or else integrated over each bin.
 
     `window` is the sampling's autocorrelation at `lags`, in 1 / bins. It multiplies the mode's own, exp(-pi width t).
@@ -53,7 +55,7 @@ def tabulate(widest: float, reach: int, lags: Array, window: Array, *, asymmetri
         for phase in range(PHASES + 1):
             table[part, :, phase, reach + 1 :] = values[:, PHASES - phase :: PHASES][:, :reach]
             table[part, :, phase, : reach + 1] = sign * values[:, phase::PHASES][:, reach::-1]
-    extent = np.array([_extents(part[:, PHASES // 2, reach + 1 :]) for part in table])
+    extent = np.array([_extents(part[:, PHASES // 2, reach + 1 :], lost) for part in table])
     return Profiles(table, np.minimum(np.maximum(extent, SHORTEST_REACH * widths) + 2, reach).astype(np.int64))
 
 
@@ -75,7 +77,7 @@ def _odd_part(widths: Array, count: int) -> Array:
     return (total[:, PHASES:] - total[:, :-PHASES]) / PHASES
 
 
-def _extents(wings: Array) -> Array:
+def _extents(wings: Array, lost: float) -> Array:
     beyond = 2 * np.cumsum(wings[:, ::-1].astype(float) ** 2, axis=1)
-    allowed = LOST_INFORMATION * np.exp(-2 * LN_STRENGTH_STEP * np.arange(STRENGTHS))
+    allowed = lost * np.exp(-2 * LN_STRENGTH_STEP * np.arange(STRENGTHS))
     return np.array([row.size - np.searchsorted(row, allowed) for row in beyond])

@@ -16,7 +16,7 @@ from pbpca.records import Array
 
 NU, LN_WIDTH, LN_AMPLITUDE, SPLITTING = range(4)  # of a mode; a node has its place, its spacing and its level
 ROTATION, ASYMMETRY = -2, -1  # terms
-COMMON_SPLITTING, COS_INCLINATION = range(2)  # of the rotation
+SPIN, COS_INCLINATION = range(2)  # of the rotation, whose splitting is `Canvas.slow_splitting` (exp(SPIN) - 1)
 SIZE = 4
 POWER, WEIGHT, BACKGROUND, MODEL, TRIAL = range(5)  # the rows of `Canvas.bins`
 TYPICAL_ASYMMETRY = 0.67  # in sigma
@@ -79,6 +79,7 @@ class Canvas(NamedTuple):
     start: float  # the centre of the first bin
     step: float
     nyquist: float
+    slow_splitting: float
 
 
 @helper
@@ -117,7 +118,9 @@ def draw(canvas: Canvas, index: int) -> None:
     place = min(max((width - np.log(NARROWEST * canvas.step)) / LN_WIDTH_STEP, 0.0), table.shape[1] - 1.0001)
     row, reach = int(place), table.shape[3] // 2
     wide, asymmetry = place - row, term.asymmetry_sigma * canvas.terms[ASYMMETRY].trial[0]
-    splitting = term.trial[SPLITTING] + term.splitting_share * rotation.trial[COMMON_SPLITTING]
+    splitting = term.trial[SPLITTING]
+    if term.splitting_share != 0:
+        splitting += term.splitting_share * canvas.slow_splitting * (np.exp(rotation.trial[SPIN]) - 1)
     strength = (2 * term.trial[LN_AMPLITUDE] - term.ln_noise) / LN_STRENGTH_STEP + 1
     extent = canvas.extent[EVEN, row + 1, int(min(max(strength, 0.0), STRENGTHS - 1.0))]
     if term.asymmetry_sigma > 0:  # by its prior: a reach that followed its value would roughen the likelihood

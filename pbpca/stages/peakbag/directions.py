@@ -95,7 +95,10 @@ def _information(canvas: r.Canvas, values: Array, is_present: Array, term: Array
                 slopes[row, a:b] += sign * canvas.parts[part, : b - a]
     terms.trial = values
     r.redraw(canvas)
-    scale, information = np.sqrt(canvas.bins[r.WEIGHT]) / np.maximum(canvas.bins[r.MODEL], 1e-6), np.zeros((k.size,) * 2)
+    scale, information = (
+        np.sqrt(canvas.bins[r.WEIGHT]) / np.maximum(canvas.bins[r.MODEL], 1e-6),
+        np.zeros((k.size,) * 2),
+    )
     for start in range(0, scale.size, CHUNK):
         rows = np.flatnonzero((first < start + CHUNK) & (end > start))
         near = slopes[rows, start : start + CHUNK] * scale[start : start + CHUNK]

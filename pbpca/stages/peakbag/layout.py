@@ -6,21 +6,20 @@ from pbpca.kernels import render as r
 from pbpca.kernels.chain import EXCLUSION, MOVE, TILT, Chain
 from pbpca.kernels.render import Terms
 from pbpca.modes import LOGARITHMIC, PARAMETERS, ModeList
-from pbpca.prior.p_modes import BACKGROUND_SIGMA, FLATTENED_BACKGROUND_SIGMA, ON_TOP
-from pbpca.records import Array
-from pbpca.stages.peakbag.region import WIDEST_LINE, Region
+from pbpca.prior.p_modes import SLOW_SPLITTING
+from pbpca.stages.peakbag.density import bounds, exclusion_costs, largest_splitting
+from pbpca.stages.peakbag.region import Region
 
 FIRST_STEP, FIRST_ROTATION = 0.3, (0.15, 0.5)  # the latter in units of the largest splitting, and in cos i
 
 
 def lay_out(region: Region, modes: ModeList) -> Chain:
     """The chain at its start. `modes` has all its starting values."""
-    bins, count = region.bins, len(modes)
-    nodes = np.linspace(bins.nu[0], bins.nu[-1], max(round(np.ptp(bins.nu) / region.star.dnu), 1) + 1)
+    bins, count, nodes = region.bins, len(modes), region.nodes
     terms = np.zeros(count + nodes.size + 2, r.TERM).view(np.recarray)
     terms.low, terms.high, terms.present, terms.walks = -np.inf, np.inf, True, 1
     _set_modes(terms[:count], region, modes)
-    _set_nodes(terms[count : r.ROTATION], region, nodes)
+    _set_nodes(terms[count : r.ROTATION], region)
     _set_star(terms[r.ROTATION :], region, modes)
     terms.trial, terms.trial_present = terms.value, terms.present
 
@@ -29,7 +28,8 @@ def lay_out(region: Region, modes: ModeList) -> Chain:
     asymmetric = np.r_[np.flatnonzero(terms.asymmetry_sigma), alone[r.ASYMMETRY]]
     ends = np.cumsum([alone.size, multiplets.size, asymmetric.size])
     terms.group = np.r_[np.c_[alone, alone + 1][: r.ROTATION], [ends[:2], ends[1:]]]
-    exclusions = _exclusions(modes, region)
+    costs = exclusion_costs(region, modes)
+    exclusions = np.rec.fromarrays([*np.nonzero(costs), costs[costs > 0]], dtype=EXCLUSION)
     terms.is_excluded[np.r_[exclusions.surer, exclusions.lesser]] = True
 
     padded = np.zeros((r.TRIAL + 1, -(-bins.nu.size // r.BLOCK) * r.BLOCK), np.float32)
@@ -46,6 +46,7 @@ def lay_out(region: Region, modes: ModeList) -> Chain:
         start=float(bins.nu[0]),
         step=float(region.step),
         nyquist=float(region.spectrum.nyquist),
+        slow_splitting=SLOW_SPLITTING * largest_splitting(modes),
     )
     loadings = [
         np.where(terms.precision[:count, [k]] > 0, modes.loadings(name), 0) for k, name in enumerate(PARAMETERS)
@@ -66,14 +67,10 @@ def lay_out(region: Region, modes: ModeList) -> Chain:
 
 
 def _set_modes(terms: Terms, region: Region, modes: ModeList) -> None:
-    bounds = {
-        "nu": (modes.nu_min, modes.nu_max),
-        "width": (modes.width_min, np.minimum(modes.width_max, np.maximum(WIDEST_LINE * region.star.dnu, modes.width))),
-    }
     for k, name in enumerate(PARAMETERS):
         centre, sigma = getattr(modes, name), getattr(modes, f"{name}_sigma")
         start = getattr(modes, f"{name}_start", centre)
-        low, high = bounds.get(name, (0 if name in LOGARITHMIC else -np.inf, np.inf))
+        low, high = bounds(region, modes, name)
         if name in LOGARITHMIC:
             with np.errstate(divide="ignore"):
                 centre, start, low, high = np.log(centre), np.log(start), np.log(low), np.log(high)
@@ -97,31 +94,19 @@ def _set_modes(terms: Terms, region: Region, modes: ModeList) -> None:
     terms.ln_noise = np.log(noise / np.maximum(terms.gain, 1e-300))
 
 
-def _set_nodes(terms: Terms, region: Region, nodes: Array) -> None:
-    """The background is the identification's, times a level that is linear between nodes an order apart."""
-    sigma = (FLATTENED_BACKGROUND_SIGMA if region.spectrum.flattened else BACKGROUND_SIGMA) / 2  # of an amplitude
+def _set_nodes(terms: Terms, region: Region) -> None:
+    sigma = region.background_sigma / 2  # a node's level is a squared amplitude
     terms.is_node, terms.gain = True, 1
-    terms.value[:, r.NU], terms.value[:, r.LN_WIDTH] = nodes, np.log(nodes[1] - nodes[0])
+    terms.value[:, r.NU], terms.value[:, r.LN_WIDTH] = region.nodes, np.log(region.nodes[1] - region.nodes[0])
     terms.is_free[:, r.LN_AMPLITUDE], terms.precision[:, r.LN_AMPLITUDE] = True, sigma**-2
     terms.step = sigma / 2
 
 
 def _set_star(terms: Terms, region: Region, modes: ModeList) -> None:
-    rotation, asymmetry, star = terms[0], terms[1], region.star
-    is_split = (modes.multiplet > 0) & (modes.l > 0)
-    largest = modes.splitting_max[is_split & (modes.splitting_share != 0)].max(initial=0)
-    rotation.is_free[:TILT] = largest > 0, is_split.any()
-    rotation.low[:TILT], rotation.high[:TILT] = 0, (largest, np.nextafter(1, 0))
-    seen = (star.splitting, star.cos_inclination) if star.splitting else np.multiply(FIRST_ROTATION, (largest, 1))
-    rotation.value[:TILT] = np.minimum(seen, rotation.high[:TILT])
+    rotation, asymmetry, star, largest = terms[0], terms[1], region.star, largest_splitting(modes)
+    rotation.is_free[:TILT] = largest > 0, np.any((modes.multiplet > 0) & (modes.l > 0))
+    rotation.low[:TILT], rotation.high[:TILT] = 0, (np.log1p(1 / SLOW_SPLITTING), np.nextafter(1, 0))
+    share, cos_i = (star.splitting / largest, star.cos_inclination) if star.splitting and largest else FIRST_ROTATION
+    rotation.value[:TILT] = np.minimum((np.log1p(share / SLOW_SPLITTING), cos_i), rotation.high[:TILT])
     rotation.step[:] = FIRST_STEP / 2
     asymmetry.is_free[0], asymmetry.precision[0], asymmetry.step[0] = modes.asymmetry_sigma.any(), 1, FIRST_STEP
-
-
-def _exclusions(modes: ModeList, region: Region) -> np.recarray:
-    """One mode may lie on a surer one. If the surer one is absent, though, it is almost certainly that mode."""
-    cost = modes.precedence[:, None] - modes.precedence
-    seen_at = region.seen_at(modes.nu_start)
-    on_top = abs(seen_at[:, None] - seen_at) < ON_TOP * modes.width_start[:, None] + region.step
-    surer, lesser = np.nonzero(on_top & (cost > 0) & (modes.source != "unresolved"))
-    return np.rec.fromarrays([surer, lesser, cost[surer, lesser]], dtype=EXCLUSION)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pbpca.binning import Bins, average, even_edges
+from pbpca.binning import Bins, average, even_edges, folded
 from pbpca.identification import Identification
-from pbpca.kernels.profiles import Profiles, tabulate
+from pbpca.kernels.profiles import LOST_INFORMATION, Profiles, tabulate
 from pbpca.modes import ModeList
+from pbpca.prior.p_modes import BACKGROUND_SIGMA, FLATTENED_BACKGROUND_SIGMA
 from pbpca.records import Array, Spectrum
 
 DAY = 0.0864  # in 1/uHz
@@ -31,18 +32,35 @@ class Region:
     step: float
     profiles: Profiles
 
+    @property
+    def nodes(self) -> Array:
+        """Where the background's level is free: an order apart."""
+        low, high = self.bins.nu[[0, -1]]
+        return np.linspace(low, high, max(round((high - low) / self.star.dnu), 1) + 1)
+
+    @property
+    def background_sigma(self) -> float:
+        return FLATTENED_BACKGROUND_SIGMA if self.spectrum.flattened else BACKGROUND_SIGMA
+
     def seen_at(self, nu: Array) -> Array:
-        return np.minimum(nu, 2 * self.spectrum.nyquist - nu)
+        return folded(nu, self.spectrum.nyquist)
 
     def gain(self, nu: Array) -> Array:
         """From a mode's squared amplitude to its power in these units."""
         return self.star.gain(self.spectrum, nu) / self.unit
 
 
-def cut_region(spectrum: Spectrum, star: Identification, modes: ModeList) -> Region:
-    seen_at = np.minimum(modes.nu, 2 * spectrum.nyquist - modes.nu)
+def cut_region(
+    spectrum: Spectrum,
+    star: Identification,
+    modes: ModeList,
+    *,
+    bins_per_line: float = BINS_PER_LINE,
+    lost_information: float = LOST_INFORMATION,
+) -> Region:
+    seen_at = folded(modes.nu, spectrum.nyquist)
     low, high = seen_at.min() - MARGIN * star.dnu, seen_at.max() + MARGIN * star.dnu
-    width = max(np.percentile(modes.width, NARROW_PERCENTILE) / BINS_PER_LINE, (high - low) / MOST_BINS)
+    width = max(np.percentile(modes.width, NARROW_PERCENTILE) / bins_per_line, (high - low) / MOST_BINS)
     edges = even_edges(spectrum, low, high, max(width, 1.01 * spectrum.resolution))
     bins, step = average(spectrum, edges), int(edges[1] - edges[0]) * spectrum.step
     background = star.background(bins.nu)
@@ -50,7 +68,10 @@ def cut_region(spectrum: Spectrum, star: Identification, modes: ModeList) -> Reg
     lags, window = _window(spectrum, step)
     reach = max(min(max(LONG_REACH * star.dnu, SECOND_ALIAS) / step, REACH_BINS), SHORT_REACH * star.dnu / step)
     reach = int(min(reach, bins.nu.size)) + 8
-    widest = max(WIDEST_LINE * star.dnu / step, 1)
+    widest, is_asymmetric = (
+        max(WIDEST_LINE * star.dnu, modes.width.max(), step) / step,
+        bool(modes.asymmetry_sigma.any()),
+    )
     return Region(
         spectrum=spectrum,
         star=star,
@@ -58,7 +79,7 @@ def cut_region(spectrum: Spectrum, star: Identification, modes: ModeList) -> Reg
         background=background / unit,
         unit=unit,
         step=step,
-        profiles=tabulate(widest, reach, lags * step, window, asymmetric=bool(modes.asymmetry_sigma.any())),
+        profiles=tabulate(widest, reach, lags * step, window, asymmetric=is_asymmetric, lost=lost_information),
     )
 
 

@@ -187,7 +187,7 @@ def mode_samples(chain: Chain, modes: ModeList, trace: Trace, rng: np.random.Gen
         drawn[is_flat] = rng.uniform(low[is_flat], high[is_flat])
         values[sweep, row, k] = drawn.clip(low, high)
     rotation, asymmetry = (np.where(terms.is_free[i], trace.values[:, i], np.nan) for i in (r.ROTATION, r.ASYMMETRY))
-    common = trace.values[:, r.ROTATION, [r.COMMON_SPLITTING]]
+    common = chain.canvas.slow_splitting * np.expm1(trace.values[:, r.ROTATION, [r.SPIN]])
     return ModeSamples(
         modes=modes,
         present=present,
@@ -197,7 +197,7 @@ def mode_samples(chain: Chain, modes: ModeList, trace: Trace, rng: np.random.Gen
         splitting=np.where(
             terms.degree[:count], abs(values[..., r.SPLITTING] + modes.splitting_share * common), np.nan
         ),
-        common_splitting=rotation[:, r.COMMON_SPLITTING],
+        common_splitting=np.where(np.isnan(rotation[:, r.SPIN]), np.nan, common[:, 0]),
         inclination=np.degrees(np.arccos(rotation[:, r.COS_INCLINATION])),
         asymmetry=asymmetry[:, 0] * modes.asymmetry_sigma.max(),
     )

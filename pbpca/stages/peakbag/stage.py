@@ -39,7 +39,16 @@ def peakbag(
     interpret: Callable[[ModeSamples], Interpretation] | None = None,
 ) -> Fit:
     """`interpret` is the pattern's chance to relabel the fitted rows, and to derive others from them."""
-    sampled = sample_modes(spectrum, star, modes, settings, rng)
+    return reported_fit(sample_modes(spectrum, star, modes, settings, rng), settings, rng, interpret)
+
+
+def reported_fit(
+    sampled: Sampled,
+    settings: PeakbagSettings,
+    rng: np.random.Generator,
+    interpret: Callable[[ModeSamples], Interpretation] | None = None,
+) -> Fit:
+    spectrum, star = sampled.region.spectrum, sampled.region.star
     region, peaks = sampled.region, by_peak(sampled.samples, sampled.region.step)
     interpreted = interpret(peaks) if interpret else Interpretation(samples=peaks)
     samples = table.listed(interpreted.samples)

@@ -6,7 +6,7 @@ from pbpca.identification import Identification
 from pbpca.modes import ModeSamples
 from pbpca.records import DETECTED, Array
 
-NEAR_NUMAX = 1.3  # in dnu: the sigma of the weights that the radial modes have in the values at numax
+NEAR_NUMAX = 1.6  # in dnu: the sigma of the weights that the radial modes have in the values at numax
 FEWEST_RADIAL = 3
 # Rotation counts as measured if the 2.5th percentile of splitting x sin i is over this share of its median, and the
 # splitting's median is under this share of the prior's limit.
@@ -14,17 +14,17 @@ LEAST_LOWER_SHARE, MOST_OF_LIMIT, LIMIT_PERCENTILE = 0.45, 0.9, 95
 
 
 def at_numax(samples: ModeSamples, star: Identification) -> dict[str, Array]:
-    """The radial width and amplitude at numax in each sweep, by local regression of their logs on frequency."""
+    """The radial width and amplitude at numax in each sweep, by a local parabola through their logs."""
     radial = samples[(samples.modes.l == 0) & (samples.p_detect > 1 - DETECTED)]
     x = (radial.median("nu") - star.numax) / star.dnu
     if x.size < FEWEST_RADIAL or not x.min() < 0 < x.max():
         return {}
     root_weight = np.exp(-0.25 * (x / NEAR_NUMAX) ** 2) * np.sqrt(radial.p_detect)
-    values = {}
-    for name, draws, degree in (("mode_width", radial.width, 1), ("amplitude", radial.amplitude, 2)):
-        constant = np.linalg.pinv(np.vander(x, degree + 1) * root_weight[:, None])[-1] * root_weight
-        values[name] = np.exp(np.log(draws) @ constant)
-    return values
+    constant = np.linalg.pinv(np.vander(x, 3) * root_weight[:, None])[-1] * root_weight
+    return {
+        "mode_width": np.exp(np.log(radial.width) @ constant),
+        "amplitude": np.exp(np.log(radial.amplitude) @ constant),
+    }
 
 
 def splitting_limit(samples: ModeSamples, sweeps: Array) -> float | None:
