@@ -18,7 +18,7 @@ SIGNIFICANT = 12.0  # the ln likelihood that a spike gains over the local level;
 SCALES = (1, 4, 16)  # in resolution elements
 LEVEL_SPAN, LEVEL_BINS = 0.2, 24  # the local level is a median over this share of the frequency, or this many bins
 LINE_COST = 9.0  # ln of the odds against a line at one given place
-MOST_RIVAL_LINES = 2
+RIVAL_LINES = 2
 
 # One mode holds at most half of its order's power, on average, and its own power is at worst exponential. So a spike
 # that holds `TOO_STRONG` times that is no mode; nor is one that has no neighbour of a `LONE`th of its power.
@@ -128,10 +128,14 @@ def lines_beside_comb(lines: Lines, spikes: Spikes, model: Array, star: Identifi
     return found[np.argsort(found.nu)]
 
 
-def odds_lost_to_lines(spikes: Spikes, with_comb: Array, without: Array, dispersion: float) -> float:
-    """How much of a comb's ln odds a line or two would earn as well. The models are given at each spike."""
+def odds_lost_to_lines(spikes: Spikes, with_comb: Array, without: Array, dispersion: float, lines: Lines) -> float:
+    """How much of a comb's ln odds more lines would earn as well: two, and as many again as the star is known to have.
+
+    The models are given at each spike.
+    """
+    count = RIVAL_LINES + np.sum(lines.kind == COHERENT)
     gains = -spikes.draws * (np.log(with_comb / without) + spikes.power * (1 / with_comb - 1 / without)) / dispersion
-    return float(np.logaddexp(0, np.sort(gains)[-MOST_RIVAL_LINES:] - LINE_COST).sum())
+    return float(np.logaddexp(0, np.sort(gains)[-count:] - LINE_COST).sum())
 
 
 def _local_level(spectrum: Spectrum) -> Array:

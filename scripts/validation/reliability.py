@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import binom
 
 from validation.figures import Figure, counted
-from validation.workbench import Results, Workbench, blind, without_mixed_quadrupoles
+from validation.workbench import Results, Workbench, blind, is_for_calibration, without_mixed_quadrupoles
 
 NOISE = (0.05, 1, 10)
 # Days, catalogue, stars and kinds. Most runs are short, since that is where fits go wrong.
@@ -57,6 +57,7 @@ def thousand_fits(bench: Workbench) -> Iterator[Figure]:
         yield Figure(f"{days} days, noise {noise:g}: right and unflagged", part.good.sum(), note=f"of {len(part)}")
     rated = table[table.p_right.notna() & table.has_modes]
     yield Figure("stars with modes and no p_right", table.has_modes.sum() - len(rated), high=0)
+    rated = rated[~rated.index.map(is_for_calibration).to_numpy(bool)]
     yield from reliability("p_right", rated.p_right, rated.right)
     yield from reliability("p_detect", listed.p_detect, listed.real)
 

@@ -11,7 +11,7 @@ from pbpca.identification import Identification
 from pbpca.inference.nested import NestedRun
 from pbpca.parameters import DEPARTURE
 from pbpca.records import Measured, Spectrum
-from pbpca.stages.identify.locate import Located, plausibility, prior_distance
+from pbpca.stages.identify.locate import Located, plausibility
 from pbpca.stages.identify.problem import DNU_FLOOR, NUMAX_FLOOR, relative_sigma
 from pbpca.stages.identify.second_star import second_comb
 from pbpca.stages.identify.solution import CENTRAL_ORDERS, Solution
@@ -54,7 +54,7 @@ def of_comb(
         irregularity=float(np.sqrt(np.mean(departures[:, [DEPARTURE.shift, DEPARTURE.quadrupole_shift]] ** 2))),
         evidence_mismatch=abs(run.ln_z - final.ln_z),
         effective_samples=run.effective_samples * run.finished,
-        prior_distance=prior_distance(found),
+        prior_distance=found.prior_distance,
         dnu_tension=_tension(setup.star.target.dnu, DNU_FLOOR, values["dnu"], values["dnu_err"]),
         second_comb=second_comb(spectrum, record),
         **({} if spectrum.flattened else _blend_clues(p, typical)),

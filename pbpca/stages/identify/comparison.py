@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from pbpca.binning import folded
-from pbpca.parameters import BACKGROUND, HUMP
+from pbpca.identification import Lines
+from pbpca.parameters import BACKGROUND, HUMP, INDEX
 from pbpca.patterns.lines import PURE_P_MODES, Spikes, odds_lost_to_lines
 from pbpca.peaks import Peaks
 from pbpca.physics.background import envelope
@@ -27,6 +28,7 @@ START_MARGIN, FIT_MARGIN = (8.0, 0.3), (8.0, 0.2)
 HOPELESS = 4.0  # the hump's ln odds plus the fold's score, below which no comb could be a detection
 SAME_RIDGE = 0.4  # in d02
 SAME_DNU, SAME_DNU_SIGMAS = 0.009, 3.0  # in dex, or in its sigma if that is more
+WATCHED = [INDEX.dnu, INDEX.epsilon, INDEX.d02, INDEX.env_width]
 NOISE_LIKE = 1.15  # a dispersion below which tempering changes too little to be worth a fit
 
 
@@ -80,6 +82,16 @@ class Comparison:
         near = max(SAME_DNU, SAME_DNU_SIGMAS * np.sqrt(self.combs[0].covariance("dnu")[0, 0]))
         return self._ln_odds_of((abs(dnu - dnu[0]) < near) | self.is_same_ridge)
 
+    @cached_property
+    def prior_distance(self) -> float:
+        """The furthest that one of `WATCHED` lies from the prior at the fitted numax, in sigma."""
+        prior, chosen = self.setup.prior, [INDEX.numax, *WATCHED]
+        rows, departure = prior.loadings[chosen], (self.best.theta[: prior.mean.size] - prior.mean)[chosen]
+        covariance = rows @ rows.T + 1e-12 * np.eye(len(rows))
+        slope = covariance[0, 1:] / covariance[0, 0]
+        sigma = np.sqrt(np.diag(covariance)[1:] - slope * covariance[0, 1:])
+        return float(np.max(abs(departure[1:] - slope * departure[0]) / sigma))
+
     def _ln_odds_of(self, chosen: Array) -> float:
         """Some of the combs against the others, and against a hump or the background alone."""
         against = [*self.ln_odds_combs[~chosen], 0.0, -self.ln_odds_hump]
@@ -93,7 +105,7 @@ def compare_smooth(setup: Setup) -> Comparison:
     return Comparison(setup=setup, background=max(nulls, key=lambda null: null.ln_z), hump=hump)
 
 
-def compare_combs(smooth: Comparison, spikes: Spikes, rng: np.random.Generator) -> Comparison:
+def compare_combs(smooth: Comparison, lines: Lines, spikes: Spikes, rng: np.random.Generator) -> Comparison:
     setup = smooth.setup
     prior, scanner = setup.prior, Scanner(setup.prior)
     hump = solve(prior, changed(setup.rough.problem, hypothesis=HUMP), smooth.hump.peak.x, iterations=6)
@@ -110,7 +122,7 @@ def compare_combs(smooth: Comparison, spikes: Spikes, rng: np.random.Generator) 
         leader = refit(setup, fine, leader)
         hump = solve(prior, changed(tempered(setup.rough, dispersion).problem, hypothesis=HUMP), hump.peak.x)
     with_comb, without = model_at(fine, leader, spikes.nu), model_at(setup.rough, hump, spikes.nu)
-    ln_z_hump = hump.ln_z + odds_lost_to_lines(spikes, with_comb, without, dispersion)
+    ln_z_hump = hump.ln_z + odds_lost_to_lines(spikes, with_comb, without, dispersion, lines)
 
     if peaks := _mixed_mode_candidates(smooth, leader, spikes):
         # The leader has shown that there is a comb. Which comb it is, the fits of the single peaks decide.

@@ -7,7 +7,6 @@ import numpy as np
 
 from pbpca.binning import folded
 from pbpca.identification import Lines
-from pbpca.parameters import INDEX
 from pbpca.patterns.lines import Spikes
 from pbpca.quality.flags import DNU_FOUND
 from pbpca.records import InputError, Measured, Spectrum
@@ -28,7 +27,6 @@ NEAR_NYQUIST = 0.65  # from this share of the Nyquist frequency, a hump may be a
 FURTHEST_REFLECTION = 1.45  # in the Nyquist frequency; the exposure leaves little of a star beyond it
 SETTLED = 10.0  # the ln odds of a comb, beside which only a clear rival is worth its time
 RECENTRE = 0.12  # in ln numax
-WATCHED = [INDEX.dnu, INDEX.epsilon, INDEX.d02, INDEX.env_width]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +47,7 @@ def locate(star: Star, lines: Lines, spikes: Spikes, rng: np.random.Generator) -
             and abs(np.log(smooth.numax / numax.value)) > RECENTRE
         ):
             smooth = compare_smooth(set_up(star, _candidate(smooth.numax), **options))
-        return smooth if is_ruled_by_lines(smooth, lines) else compare_combs(smooth, spikes, rng)
+        return smooth if is_ruled_by_lines(smooth, lines) else compare_combs(smooth, lines, spikes, rng)
 
     def near(numax: float, **options: float) -> Comparison | None:
         try:
@@ -99,7 +97,7 @@ def plausibility(found: Comparison) -> float:
     total = HUMP_SCALE * np.arcsinh(found.ln_odds_hump / HUMP_SCALE) + granulation_ln_odds(found)
     if (gain := found.ln_odds_pattern * found.dispersion) > 0:
         compressed = COMB_SCALE * np.arcsinh(gain / COMB_SCALE)
-        total += compressed - (1 - compressed / gain) * prior_distance(found) ** 2 / 2
+        total += compressed - (1 - compressed / gain) * found.prior_distance**2 / 2
     total += scaling_log_prior(star.target, found.numax) - ABOVE_NYQUIST * (found.numax > star.spectrum.nyquist)
     return float(total)
 
@@ -131,13 +129,3 @@ def check_reach(numax: float, spectrum: Spectrum) -> None:
             f"the spectrum covers {low:.4g} to {high:.4g} uHz and does not reach numax = {numax:.4g} uHz; "
             "check numax and the units, or use a shorter cadence"
         )
-
-
-def prior_distance(found: Comparison) -> float:
-    """The furthest that dnu, epsilon, d02 or the envelope's width lies from the prior at the fitted numax, in sigma."""
-    prior, chosen = found.setup.prior, [INDEX.numax, *WATCHED]
-    rows = prior.loadings[chosen]
-    covariance, departure = rows @ rows.T + 1e-12 * np.eye(len(rows)), found.best.theta[chosen] - prior.mean[chosen]
-    slope = covariance[0, 1:] / covariance[0, 0]
-    sigma = np.sqrt(np.diag(covariance)[1:] - slope * covariance[0, 1:])
-    return float(np.max(abs(departure[1:] - slope * departure[0]) / sigma))

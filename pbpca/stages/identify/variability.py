@@ -57,7 +57,8 @@ def is_ruled_by_lines(found: Comparison, lines: Lines) -> bool:
 
 def is_other_variability(found: Comparison, lines: Lines) -> bool:
     """A star that varies in other ways must show a comb and granulation; any other, one of the two."""
-    has_comb, p = found.ln_odds_dnu > CLEAR_COMB, found.best.values
+    # Among many lines some comb can always be found, but it is seldom like a star's.
+    has_comb, p = found.ln_odds_dnu > CLEAR_COMB + found.prior_distance**2 / 2, found.best.values
     is_variable = np.isin(lines.kind, [COHERENT, HARMONIC]).sum() >= LINES_OF_A_VARIABLE
     needs_granulation = is_variable or found.ln_odds_pattern < CLEAR_COMB / 2 or p["numax"] < FEW_ORDERS * p["dnu"]
     lacks_granulation = needs_granulation and granulation_ln_odds(found) < 0
