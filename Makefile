@@ -30,7 +30,7 @@ validate: $(INSTALLED_FOR_TESTS)  ## Measure the accuracy on reference and simul
 bench: $(INSTALLED_FOR_TESTS)  ## Measure the speed, beside the released version, PBjam and pySYD
 	"$(BIN)/python" scripts/bench.py $(ARGS)
 
-bench-quick: $(INSTALLED_FOR_TESTS)  ## A form of bench that takes minutes, with no other programs
+bench-quick: $(INSTALLED_FOR_TESTS)  ## The main rows of bench, on a few stars, in about five minutes
 	"$(BIN)/python" scripts/bench.py --quick $(ARGS)
 
 bench-scale: $(INSTALLED)  ## Measure the bookkeeping of 10,000 and 100,000 targets

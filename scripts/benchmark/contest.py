@@ -1,6 +1,7 @@
 """Today's pbpca and the released one, each in an environment of its own, and what a command costs in them."""
 
 import io
+import json
 import os
 import shutil
 import subprocess
@@ -8,19 +9,27 @@ import sys
 import tarfile
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from validation.figures import Figure
-from validation.workbench import Results, SkippedError, Targets, Workbench
+from validation.workbench import Results, SkippedError, Targets, Workbench, blind
+
+from pbpca.simulate.survey import Plan
 
 RELEASE, RELEASED_COMMIT = "0.1.0", "ec22e59"
 CHECKOUT = Path(__file__).resolve().parents[2]
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-# A child's peak memory starts at its parent's, so commands are started from this small process.
+# A child's peak memory starts at its parent's, so commands are started from this small process. It adopts the workers
+# that outlive their parent (PR_SET_CHILD_SUBREAPER is 36), whose time would otherwise go uncounted.
 LAUNCHER = """
-import resource, subprocess, sys
+import contextlib, ctypes, os, resource, subprocess, sys
+ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)
 status = subprocess.run(sys.argv[1:], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL).returncode
+with contextlib.suppress(ChildProcessError):
+    while True:
+        os.wait()
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 """
@@ -33,7 +42,13 @@ class Cost:
     peak_mb: float  # of the largest process
 
 
-def measure(*command: object, folder: Path, environment: Mapping[str, str] = os.environ, one_core: bool = True) -> Cost:
+def measure(
+    *command: object,
+    folder: Path,
+    environment: Mapping[str, str] = os.environ,
+    one_core: bool = True,
+    highest_status: int = 0,
+) -> Cost:
     """The whole cost of a command and its workers. One that fails has no cost to compare."""
     cores = {min(os.sched_getaffinity(0))} if one_core else os.sched_getaffinity(0)
     folder.mkdir(parents=True, exist_ok=True)
@@ -48,7 +63,7 @@ def measure(*command: object, folder: Path, environment: Mapping[str, str] = os.
         check=True,
     )
     status, cpu_s, peak_kb = map(float, launched.stdout.split())
-    if status:
+    if not 0 <= status <= highest_status:
         raise SkippedError(f"`{' '.join(map(str, command))}` failed: {launched.stderr.strip()[-500:]}")
     return Cost(cpu_s, time.perf_counter() - start, peak_kb / 1024)
 
@@ -65,12 +80,12 @@ class Version:
     def kernels(self) -> Path:
         return self.folder / "kernels"
 
-    def execute(self, *arguments: object, one_core: bool = True) -> Cost:
+    def execute(self, *arguments: object, **options: Any) -> Cost:
         path = {"PYTHONPATH": str(self.source), "NUMBA_CACHE_DIR": str(self.kernels)}
-        return measure(self.python, *arguments, folder=self.folder, environment=os.environ | path, one_core=one_core)
+        return measure(self.python, *arguments, folder=self.folder, environment=os.environ | path, **options)
 
-    def pbpca(self, *arguments: object, one_core: bool = True) -> Cost:
-        return self.execute("-m", "pbpca", *arguments, one_core=one_core)
+    def pbpca(self, *arguments: object, **options: Any) -> Cost:
+        return self.execute("-m", "pbpca", *arguments, **options)
 
     def fresh(self, name: str) -> Path:
         """A path with nothing left at it from an earlier run."""
@@ -81,12 +96,16 @@ class Version:
         return Results(self.folder / name)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Contest:
     bench: Workbench
     released: Version
     today: Version
     peers: Mapping[str, Path | None]  # the Python of each outside program, where the user named one
+    is_quick: bool = False
+    keeps_released: bool = False  # whether the release's costs may come from an earlier run
+    warm: set[Version] = field(default_factory=set)  # those whose kernels are compiled
+    fitted: set[str] = field(default_factory=set)  # the sets that today's version has run
 
     @property
     def versions(self) -> tuple[Version, Version]:
@@ -102,16 +121,52 @@ class Contest:
         jobs: int = 1,
         **settings: object,
     ) -> Cost:
+        """The release fails on one real star, and its time counts. Today's version may fail on none."""
+        self.warm_up(version)
         survey = self.bench.survey(name, targets, **settings)
         options = ("-o", version.fresh(name), "-j", jobs, "--until", until, "--quiet")
-        return version.pbpca("run", survey, *options, one_core=jobs == 1)
+        cost = version.pbpca("run", survey, *options, one_core=jobs == 1, highest_status=int(version == self.released))
+        if version == self.today:
+            self.fitted.add(name)
+        return cost
+
+    def warm_up(self, version: Version) -> None:
+        """So that no figure but that of the first compile includes compiling."""
+        if version not in self.warm:
+            self.warm.add(version)
+            self.run(version, "warm-up", self.every_kind())
+
+    def every_kind(self) -> Targets:
+        """Short runs that between them call every kernel."""
+        kinds = {"rgb": (200, 400), "subgiant": (700, 60), "dwarf": (2500, 30)}
+        plans = (
+            Plan(count=1, kinds=[kind], numax=(numax, numax), days=days, realistic=True)
+            for kind, (numax, days) in kinds.items()
+        )
+        return blind(self.bench.inject(*plans).targets)
+
+    def kept(
+        self, name: str, work: Callable[[], dict[str, float]], *, reuse: bool = True
+    ) -> tuple[dict[str, float], str]:
+        """Figures that are slow to measure and that today's code cannot change, and a remark if they are not new."""
+        path = self.kept_file(name)
+        if reuse and path.exists():
+            stored = json.loads(path.read_text())
+            return stored["figures"], f" (kept from {stored['date']}, at a load of {stored['load']:.1f})"
+        stored = {"figures": work(), "date": time.strftime("%Y-%m-%d %H:%M"), "load": os.getloadavg()[0]}
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(stored))
+        return stored["figures"], ""
+
+    def kept_file(self, name: str) -> Path:
+        return self.bench.folder / "kept" / f"{name}.json"
 
     def ratio(self, name: str, work: Callable[[Version], Cost], goal: float | None = None) -> Figure:
         return speed_up(name, *(work(version).cpu_s for version in self.versions), goal)
 
 
-def speed_up(name: str, released_s: float, today_s: float, goal: float | None = None) -> Figure:
-    note = f"{released_s:.2f} CPU-s, and now {today_s:.2f}"
+def speed_up(name: str, released_s: float, today_s: float, goal: float | None = None, remark: str = "") -> Figure:
+    note = f"{released_s:.2f} CPU-s{remark}, and now {today_s:.2f}"
     return Figure(f"{name}: times as fast as {RELEASE}", released_s / today_s, low=goal, note=note)
 
 

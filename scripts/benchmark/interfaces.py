@@ -30,7 +30,7 @@ LARGE_SURVEYS = (10_000, 100_000)
 
 def _commands(contest: Contest, name: str, title: str) -> Iterator[Figure]:
     """On the results that both versions have under this name."""
-    survey, is_one = contest.bench.folder / f"{name}.yaml", name == "one"
+    survey = contest.bench.folder / f"{name}.yaml"
     commands: dict[str, Callable[[Version], tuple[object, ...]]] = {
         "run, with nothing to do": lambda _: ("run", survey, "-o", name, "-j", 1),
         "collect": lambda _: ("collect", name),
@@ -42,7 +42,20 @@ def _commands(contest: Contest, name: str, title: str) -> Iterator[Figure]:
     }
     for label, arguments in commands.items():
         costs = [version.pbpca(*arguments(version)).cpu_s for version in contest.versions]
-        yield speed_up(f"`{label}`, {title}", *costs, goal=2 if is_one and label.startswith("plot") else None)
+        yield speed_up(f"`{label}`, {title}", *costs)
+
+
+def summary_plot(contest: Contest) -> Iterator[Figure]:
+    """The lesser of two tries, since the first ever may build matplotlib's list of fonts."""
+    costs = []
+    for version in contest.versions:
+        contest.run(version, "plot", tutorial_copies(contest, 1))
+        tries = []
+        for _ in range(2):
+            version.fresh("plot/plots")
+            tries.append(version.pbpca("plot", "plot", "--kind", "summary", "-j", 1).cpu_s)
+        costs.append(min(tries))
+    yield speed_up("a summary plot of KIC 4448777", *costs, goal=2)
 
 
 def one_star(contest: Contest) -> Iterator[Figure]:
@@ -55,7 +68,7 @@ def one_star(contest: Contest) -> Iterator[Figure]:
 
 
 def survey(contest: Contest) -> Iterator[Figure]:
-    targets = untuned_giants(contest)
+    targets = untuned_giants(contest.bench)
     for version in contest.versions:
         contest.run(version, "survey", targets)
     yield from _commands(contest, "survey", f"{len(targets)} giants")
@@ -69,6 +82,8 @@ def _simulate(version: Version, count: int) -> Cost:
 def large_survey(contest: Contest) -> Iterator[Figure]:
     """The goal for a rerun holds at full size alone: in a small survey, the one star's fit is most of the cost."""
     counts, collect_s = [contest.bench.count(count) for count in LARGE_SURVEYS], []
+    for version in contest.versions:
+        contest.warm_up(version)
     for count in counts:
         released, today = (_bookkeeping(version, count) for version in contest.versions)
         collect_s.append(today["`collect`"])

@@ -2,79 +2,100 @@
 
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 from validation.figures import Figure
 from validation.sky import known_stars
-from validation.workbench import Targets, blind, targets_in
+from validation.workbench import Targets, Workbench, blind, targets_in
 
-from benchmark.contest import Contest, speed_up
+from benchmark.contest import Contest, Version, speed_up
 from pbpca import api
 from pbpca.simulate.survey import Plan
 
 SKY_GOALS = {"giant": 4, "short": 3, "negative": 8, "dwarf": None, "unrated": None}
 UNTUNED_SEED = 9001  # no check of accuracy uses it
-
-
-def every_kind(contest: Contest) -> Targets:
-    """Short runs that between them call every kernel."""
-    kinds = {"rgb": 400, "subgiant": 60, "dwarf": 60, "pulsator": 30}
-    plans = (Plan(count=1, kinds=[kind], days=days, realistic=True) for kind, days in kinds.items())
-    return blind(contest.bench.inject(*plans).targets)
+LEAST_SHARE_FOR_WORKERS = 0.4  # with fewer stars, the start of a worker decides the ratio
 
 
 def first_compile(contest: Contest) -> Iterator[Figure]:
-    seconds = []
-    for version in contest.versions:
+    def cost(version: Version) -> dict[str, float]:
         shutil.rmtree(version.kernels, ignore_errors=True)
-        cold, warm = (contest.run(version, "warm-up", every_kind(contest)) for _ in range(2))
-        seconds.append(cold.cpu_s - warm.cpu_s)
-    yield speed_up("the first compile", *seconds, goal=2)
+        contest.warm.add(version)
+        cold, warm = (contest.run(version, "warm-up", contest.every_kind()) for _ in range(2))
+        return {"cpu_s": cold.cpu_s - warm.cpu_s}
+
+    released, remark = contest.kept("compile", partial(cost, contest.released), reuse=contest.keeps_released)
+    yield speed_up("the first compile", released["cpu_s"], cost(contest.today)["cpu_s"], 2, remark)
 
 
-def sky(contest: Contest) -> Iterator[Figure]:
-    bench = contest.bench
-    targets, groups, seconds = targets_in(bench.reference / "sky"), known_stars(bench).group, {}
-    for group, goal in SKY_GOALS.items():
-        chosen = bench.some([target for target in targets if groups[target["id"]] == group])
-        figure = contest.ratio(
-            f"{group}, {len(chosen)} data sets", partial(contest.run, name=group, targets=chosen), goal
-        )
-        seconds[group] = contest.today.results(group).stars.cpu_s
-        yield figure
+def _whole_stars(
+    contest: Contest, name: str, targets: Targets, goal: float | None, released_targets: Targets | None = None
+) -> Iterator[Figure]:
+    def cost(version: Version, chosen: Targets) -> dict[str, float]:
+        whole = contest.run(version, name, chosen).cpu_s
+        return {"whole": whole, "stages": float(version.results(name).stars.cpu_s.sum())}
+
+    of_release = partial(cost, contest.released, released_targets or targets)
+    released, remark = contest.kept(f"{name}-{len(targets)}", of_release, reuse=contest.keeps_released)
+    today = cost(contest.today, targets)
+    yield speed_up(f"{name}, {len(targets)} of them", released["whole"], today["whole"], goal, remark)
+    yield speed_up("the same without start-up and storing", released["stages"], today["stages"])
+
+
+def _of_the_sky(contest: Contest, group: str) -> Targets:
+    bench, groups = contest.bench, known_stars(contest.bench).group
+    return bench.some([target for target in targets_in(bench.reference / "sky") if groups[target["id"]] == group])
+
+
+def sky(group: str, contest: Contest) -> Iterator[Figure]:
+    yield from _whole_stars(contest, group, _of_the_sky(contest, group), SKY_GOALS[group])
+
+
+def slowest(contest: Contest) -> Iterator[Figure]:
+    for group in [group for group in SKY_GOALS if group not in contest.fitted]:
+        contest.run(contest.today, group, _of_the_sky(contest, group))
+    seconds = {group: contest.today.results(group).stars.cpu_s for group in SKY_GOALS}
     every, giant = pd.concat(seconds.values()), seconds["giant"].median()
     yield Figure("the median giant, CPU-s", giant)
-    yield Figure("the slowest data set over the median giant", every.max() / giant, high=5, note=str(every.idxmax()))
+    title = f"the slowest of {len(every)} data sets over the median giant"
+    yield Figure(title, every.max() / giant, high=5, note=str(every.idxmax()))
 
 
 def sun(contest: Contest) -> Iterator[Figure]:
     """The release reads no velocities, so it is told that they are ppm."""
     (target,) = targets_in(contest.bench.reference / "sky", "velocities.yaml")
     as_flux = target | {"units": {"flux": "ppm"}, "columns": {"time": 1, "flux": 2}}
-    released, today = contest.run(contest.released, "sun", [as_flux]), contest.run(contest.today, "sun", [target])
-    yield speed_up("the Sun", released.cpu_s, today.cpu_s, goal=15)
+    yield from _whole_stars(contest, "sun", [target], 15, [as_flux])
 
 
-def untuned_giants(contest: Contest) -> Targets:
-    return targets_in(contest.bench.realise(40, "--kind", "rgb", "clump", "--seed", UNTUNED_SEED))
+def untuned_giants(bench: Workbench) -> Targets:
+    return bench.realise_singly(40, UNTUNED_SEED, catalogue="catalogue", kinds=("rgb", "clump"))[0]
 
 
-def realised(contest: Contest) -> Iterator[Figure]:
-    rotators = targets_in(contest.bench.realise(62, "--seed", UNTUNED_SEED, catalogue="rotators"))
-    for name, targets, goal in (("rotators", blind(rotators), 3), ("giants", untuned_giants(contest), None)):
-        yield contest.ratio(f"{len(targets)} realised {name}", partial(contest.run, name=name, targets=targets), goal)
-        yield Figure(f"realised {name}: median CPU-s", contest.today.results(name).stars.cpu_s.median())
+def realised_giants(contest: Contest) -> Iterator[Figure]:
+    yield from _whole_stars(contest, "realised", untuned_giants(contest.bench), None)
+
+
+def rotators(contest: Contest) -> Iterator[Figure]:
+    targets, _ = contest.bench.realise_singly(62, UNTUNED_SEED, catalogue="rotators")
+    yield from _whole_stars(contest, "rotators", blind(targets), 3)
 
 
 def workers(contest: Contest) -> Iterator[Figure]:
-    targets = untuned_giants(contest)
+    targets = untuned_giants(replace(contest.bench, size=max(contest.bench.size, LEAST_SHARE_FOR_WORKERS)))
     one, two = (contest.run(contest.today, "workers", targets, jobs=jobs) for jobs in (1, 2))
     note = f"{one.wall_s:.1f} s, and {two.wall_s:.1f}"
     yield Figure(f"`-j 2` against `-j 1`, on {len(targets)} giants", one.wall_s / two.wall_s, low=1.8, note=note)
-    yield Figure("a worker's peak MB on giants", one.peak_mb, high=500)
-    dwarf = contest.bench.inject(Plan(count=1, kinds=["dwarf"], days=1460, realistic=True)).targets
-    cost = contest.run(contest.today, "long", dwarf)
+
+
+def memory(contest: Contest) -> Iterator[Figure]:
+    giants = _of_the_sky(contest, "giant")
+    cost = contest.run(contest.today, "memory", giants)
+    yield Figure(f"a worker's peak MB on {len(giants)} real giants", cost.peak_mb, high=500)
+    dwarf = blind(contest.bench.inject(Plan(count=1, kinds=["dwarf"], days=1460, realistic=True)).targets)
+    cost = contest.run(contest.today, "memory", dwarf)
     yield Figure("on four years of short cadence", cost.peak_mb, high=1000, note=f"{cost.cpu_s:.1f} CPU-s")
 
 
