@@ -18,6 +18,7 @@ class Solution:
 
     state: str = ""  # empty where there is no solution
     is_split: bool = False
+    has_field: bool = False
     pivot: float = np.nan
     span: Array = field(default_factory=_none)
     g: Array = field(default_factory=_none)  # of coupled modes, as is `bend`; empty for the asymptotic relation

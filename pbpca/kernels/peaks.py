@@ -13,6 +13,7 @@ from pbpca.records import Array
 
 CENTRE, HALF_WIDTH, AREA = range(3)
 REACH_BINS, REACH_WIDTHS, FAINTEST_WING = 10.0, 10.0, 0.03  # how far a profile is followed; the last is of the baseline
+FURTHEST = 3.0  # sigmas: an expected peak stays this near, however strong another is
 PENALTY_RAMP = (0.1, 0.4, 0.7, 1.0, 1.0)  # the weakest peaks go first, so that their neighbours can take up their power
 
 
@@ -70,7 +71,8 @@ def _polish(peak: Array, mean: Array, precision: Array, patch: Patch) -> float:
                 value = _gain(peak, patch)
                 for k in range(3):
                     if precision[k]:
-                        value -= 0.5 * precision[k] * (np.log(peak[k] / mean[k]) if k else peak[k] - mean[k]) ** 2
+                        squared = precision[k] * (np.log(peak[k] / mean[k]) if k else peak[k] - mean[k]) ** 2
+                        value -= 0.5 * squared if k or squared < FURTHEST**2 else np.inf
                 if value > best:
                     best, kept = value, peak[axis]
                     if signed:

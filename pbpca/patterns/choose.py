@@ -1,6 +1,7 @@
 """The one place that decides what kind of star this may be, and so which patterns compete for it."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ from pbpca.records import Spectrum, Target
 ASYMPTOTIC_BRANCH_DNU = 2.5  # below, RGB and AGB stars look alike
 HELIUM_DNU = 11.0  # no helium-burning star has a larger one
 MULTIPLET_DNU = 20.0  # above, multiplets lie far apart and are fitted whole; below, each m is a mode of its own
-SUBGIANT_DNU = 30.0  # by convention: about where the g modes become fewer than the p modes
+SUBGIANT_DNU = 30.0  # only names the state, by convention: about where the g modes become fewer than the p modes
 DWARF_DNU = 100.0  # above, no g mode has reached the envelope
 
 FEWEST_ORDERS, FEWEST_PEAKS = 3, 5  # for a search
@@ -35,12 +36,16 @@ MOST_FITS = {"RGB": 5, "CHeB": 4, "subgiant": 10}  # of the search's best soluti
 
 
 def comb_of(spectrum: Spectrum, star: Identification) -> Comb:
-    return measure_comb(spectrum, star, multiplets=star.dnu > MULTIPLET_DNU)
+    return measure_comb(spectrum, star, multiplets=star.dnu > MULTIPLET_DNU, crossings=MULTIPLET_DNU < star.dnu < DWARF_DNU)
+
+
+def state_name(state: str, star: Identification) -> str:
+    return "RGB" if state == "subgiant" and star.dnu < SUBGIANT_DNU else state
 
 
 def state_probabilities(target: Target, star: Identification, table: PriorTable) -> dict[str, float]:
     """From the radial modes alone."""
-    if star.dnu > SUBGIANT_DNU:
+    if star.dnu > MULTIPLET_DNU:
         evolved = hyper.by_dnu(hyper.SUBGIANT_SHARE, star.dnu)
         return {"dwarf": 1 - evolved} | ({"subgiant": evolved} if star.dnu < DWARF_DNU else {})
     if star.dnu > HELIUM_DNU:
@@ -67,7 +72,7 @@ def fit_patterns(target: Target, comb: Comb, table: PriorTable, chains: int, rng
         if chains and can_be_solved and (best_ln_odds < DECISIVE or states[state] > 0.5):
             solutions = _solve(loose, chains, best_ln_odds - HOPELESS, rng)
             best_ln_odds = max([best_ln_odds, *(solution.ln_z - loose.ln_z for solution in solutions)])
-            loose = replace(loose, probability=states[state] * (1 - hyper.PATTERNED[state]))
+            loose = replace(loose, probability=states[state] * (1 - prior.core.patterned))
             patterns += solutions
         patterns.append(loose)
     return patterns
@@ -95,6 +100,11 @@ def _solve(loose: LoosePeaks, chains: int, least_ln_odds: float, rng: np.random.
             centres = _without_repeats([_fitted(grouped, share, _unsplit(loose, g), g) for g in guesses + more])
             guesses = guesses[:1] + [solution.fit.guess() for solution in centres[:1]]
     solutions = [_fitted(loose, *model, guess) for guess in guesses for model in _models(loose, guess)]
+    solutions = _without_repeats(solutions)
+    if solutions and prior.core.magnetic and not (seen.comb.multiplets or solutions[0].fit.relation.has_field):
+        # A field's mean shift looks like another dpi1, so the search does not look for it.
+        best = solutions[0].fit
+        solutions += [_fitted(loose, *_weighed(best.relation, has_field=True), best.guess())]
     return _without_repeats(solutions) + centres
 
 
@@ -104,17 +114,25 @@ def _unsplit(loose: LoosePeaks, guess: Guess) -> AsymptoticRelation:
 
 def _models(loose: LoosePeaks, guess: Guess) -> list[tuple[float, Relation]]:
     """Each relation that may describe the peaks, with its share of the prior."""
-    unsplit, share = _unsplit(loose, guess), loose.prior.core.unsplit
+    unsplit = _unsplit(loose, guess)
     if not unsplit.comb.multiplets:
-        return [(share, unsplit), (1 - share, replace(unsplit, is_split=True))]
+        has_field = bool(unsplit.core.magnetic) and abs(guess.values["asymmetry"].item()) > hyper.WEAKEST_FIELD
+        return [_weighed(unsplit), _weighed(unsplit, is_split=True, has_field=has_field)]
     coupled = CoupledModes.about(unsplit, guess.values["dpi1"].item(), guess.values["phase"].item())
     return [(0.5, unsplit), (0.5, coupled)] if 0 < coupled.g.size <= hyper.MOST_COUPLED_G_MODES else [(1, unsplit)]
+
+
+def _weighed(relation: Any, **changes: bool) -> tuple[float, Relation]:
+    """A giant's asymptotic relation with these changes, after its share of the prior."""
+    relation, core = replace(relation, **changes), relation.core
+    share = 1 - core.unsplit if relation.is_split else core.unsplit
+    return share * (core.magnetic if relation.has_field else 1 - core.magnetic), relation
 
 
 def _fitted(loose: LoosePeaks, share: float, relation: Relation, guess: Guess) -> MixedDipoles:
     seen, prior = loose.seen, loose.prior
     fit = fit_relation(relation, seen.peaks, seen.alternatives.total, guess)
-    probability = prior.probability * hyper.PATTERNED[prior.state] * share
+    probability = prior.probability * prior.core.patterned * share
     return MixedDipoles(seen=seen, prior=prior, probability=probability, fit=fit)
 
 

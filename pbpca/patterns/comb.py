@@ -14,6 +14,7 @@ from pbpca.prior import mixed_modes as hyper
 from pbpca.records import Array, Number, Spectrum
 
 SHIFTS = hyper.RADIAL_SCATTER * np.linspace(-4, 4, 49)
+WIDE_SHIFTS = np.linspace(-0.1, 0.1, 41)  # in dnu
 BINS_PER_LINE, BINS_PER_ORDER = 4, 200  # the fewest, where multiplets are taken whole
 MARGIN = 0.8  # in dnu: of the spectrum beyond the outermost radial modes
 SCAN_WIDTHS, SCAN_REACH = 3.0, 0.1  # a scanned line is followed for so many widths, or at most so many dnu
@@ -101,9 +102,12 @@ class Comb:
         return nu - star.alpha * star.dnu / 8 * (order % 1 > 0), order
 
 
-def measure_comb(spectrum: Spectrum, star: Identification, *, multiplets: bool) -> Comb:
-    """Move each radial mode of the identification to where the spectrum has it."""
-    nu, dnu = star.radial.nu, star.dnu
+def measure_comb(spectrum: Spectrum, star: Identification, *, multiplets: bool, crossings: bool) -> Comb:
+    """Move each radial mode of the identification to where the spectrum has it.
+
+    With avoided `crossings`, a dipole can outshine a radial mode beside it, so each is sought from the smooth pattern.
+    """
+    nu, dnu = star.frequency(star.radial.n) if crossings else star.radial.nu, star.dnu
     bin_width = multiplets * min(float(star.width(star.numax)) / BINS_PER_LINE, dnu / BINS_PER_ORDER)
     comb = Comb(
         star=star,
@@ -114,11 +118,22 @@ def measure_comb(spectrum: Spectrum, star: Identification, *, multiplets: bool) 
         nu_err=star.radial.nu_err,
         bins=_signal_to_noise(spectrum, star, nu[0] - MARGIN * dnu, nu[-1] + MARGIN * dnu, bin_width),
     )
+    if crossings:
+        nu = _nearest_peaks(comb)
+        comb = replace(comb, nu=nu)
     gains = comb.scan(1 + comb.quadrupoles(), nu, SHIFTS * dnu, comb.width(nu), comb.power(nu))
     weights = softmax(gains - 0.5 * (SHIFTS / hyper.RADIAL_SCATTER) ** 2, axis=1)
     shift = weights @ SHIFTS
     error = np.sqrt(np.maximum(weights @ SHIFTS**2 - shift**2, 0) + np.diff(SHIFTS)[0] ** 2 / 12)
     return replace(comb, nu=nu + shift * dnu, nu_err=error * dnu)
+
+
+def _nearest_peaks(comb: Comb) -> Array:
+    star, nu = comb.star, comb.nu
+    gains = comb.scan(1 + comb.quadrupoles(), nu, WIDE_SHIFTS * star.dnu, comb.width(nu), comb.power(nu))
+    gains *= hyper.STRONGEST_CLAIM / np.maximum(gains.max(axis=1, keepdims=True), hyper.STRONGEST_CLAIM)
+    sigma = hyper.SMOOTH_SCATTER * (1 + hyper.SMOOTH_GROWTH * ((nu[:, None] - star.numax) / star.env_width) ** 2)
+    return nu + star.dnu * WIDE_SHIFTS[np.argmax(gains - 0.5 * (WIDE_SHIFTS / sigma) ** 2, axis=1)]
 
 
 def _signal_to_noise(spectrum: Spectrum, star: Identification, low: float, high: float, width: float) -> Bins:

@@ -108,15 +108,18 @@ def alternatives(comb: Comb, peaks: Peaks) -> Alternatives:
         return 1 / (1 + (power / (hyper.POWER_MARGIN * expected)) ** 2)
 
     reach = hyper.by_dnu(hyper.QUADRUPOLE_REACH, star.dnu)
-    near_quadrupole = 1 / (1 + (comb.offset(nu, -star.d02 / star.dnu) / reach) ** 2)
+    from_quadrupole = comb.offset(nu, -star.d02 / star.dnu)
+    near_quadrupole = 1 / (1 + (from_quadrupole / reach) ** 2)
+    on_quadrupole = comb.multiplets / (1 + (from_quadrupole / hyper.AVOIDED_CROSSING) ** 4)
+    mixed_quadrupole = near_quadrupole * (1 - on_quadrupole) * is_faint_enough(star.visibilities[2] * near_quadrupole)
     from_octupole = comb.offset(nu, 0.5 - hyper.D03.mean * star.d02 / star.dnu) / hyper.OCTUPOLE_SIGMA
     on_radial = np.exp(-0.5 * (comb.offset(nu) * star.dnu / comb.width(nu)) ** 2)
     # What the model of the background misses is broad and low. A weak dipole is narrow.
     is_leftover = comb.multiplets / (1 + (power * comb.width(nu) / (hyper.LEFTOVER_POWER * peaks.width)) ** 4)
     is_leftover += 1 / (1 + (peak_height(peaks.power, peaks.width) / hyper.LEFTOVER_HEIGHT) ** 4)
-    spurious = hyper.LINE_SHAPE_DENSITY * on_radial + hyper.LEFTOVER_DENSITY * is_leftover
+    spurious = hyper.LINE_SHAPE_DENSITY * (on_radial + on_quadrupole) + hyper.LEFTOVER_DENSITY * is_leftover
     return Alternatives(
-        quadrupole=hyper.QUADRUPOLE_DENSITY * near_quadrupole * is_faint_enough(star.visibilities[2] * near_quadrupole),
+        quadrupole=hyper.QUADRUPOLE_DENSITY * mixed_quadrupole,
         octupole=hyper.OCTUPOLE_DENSITY * np.exp(-0.5 * from_octupole**2) * is_faint_enough(star.visibilities[3]),
         unknown=hyper.UNKNOWN_DENSITY * (is_faint_enough(np.array(hyper.UNKNOWN_POWER)) + hyper.STRONG_UNKNOWN),
         reflected=_reflected(comb, nu),

@@ -1,6 +1,6 @@
 """Dipoles that gather about the pure p modes but follow no known pattern; and the rows that other patterns share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -91,9 +91,13 @@ class LoosePeaks:
 def regular_rows(seen: PeakList, degrees: tuple[int, ...] = (0, 2, 3)) -> ModeList:
     """The p modes of a star with mixed modes. Its l=0,2 modes start where they were fitted among the peaks."""
     comb, pairs = seen.comb, seen.pairs
-    prior = SUBGIANT if comb.multiplets else GIANT
-    rows = p_modes(comb.spectrum, comb.star, prior, degrees=degrees, multiplets=comb.multiplets)
-    n = comb.star.radial.n
+    star, n = comb.star, comb.star.radial.n
+    if comb.multiplets:  # the identified orders may have been drawn to mixed modes
+        smooth = replace(star, radial=replace(star.radial, nu=star.frequency(n)))
+        rows, core = p_modes(comb.spectrum, smooth, SUBGIANT, degrees=degrees, multiplets=True), hyper.QUADRUPOLE_SPLITTING
+        rows = rows.changed(rows.l == 2, splitting=core.mean, splitting_sigma=core.sigma)
+    else:
+        rows = p_modes(comb.spectrum, star, GIANT, degrees=degrees, multiplets=False)
     row, pair = np.nonzero((rows.l[:, None] == np.repeat([0, 2], n.size)) & (rows.n[:, None] == np.r_[n, n - 1]))
     return rows.changed(row, nu_start=pairs.nu[pair], present_start=1)
 

@@ -81,7 +81,7 @@ class RelationFit:
 
     def agrees_with(self, other: "RelationFit") -> bool:
         """Whether the two are one solution of one model."""
-        if self.values.keys() != other.values.keys():
+        if (self.values.keys(), self.relation.has_field) != (other.values.keys(), other.relation.has_field):
             return False
         names = self.values.keys() & {"dpi1", "ln_core"}
         return all(abs(self.value(n) - other.value(n)) < ALIKE * np.hypot(self.sigma(n), other.sigma(n)) for n in names)

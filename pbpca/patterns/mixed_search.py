@@ -40,8 +40,8 @@ class Start(NamedTuple):
 
     def guess(self) -> Guess:
         point = self.point
-        values = {name: np.array([point[name]]) for name in ("dpi1", "phase", "ln_q", "d01", "d01_slope", "ln_core")}
-        values["field"] = np.array([point["asymmetry"], 0])
+        names = "dpi1", "phase", "ln_q", "d01", "d01_slope", "ln_core", "asymmetry"
+        values = {name: np.array([point[name]]) for name in names} | {"magnetic_shift": np.zeros(1)}
         return Guess(values, np.exp(point["ln_scatter_g"]), np.exp(point["ln_scatter_p"]), self.pivot)
 
 
@@ -54,7 +54,7 @@ def peak_problem(seen: PeakList, prior: StatePrior) -> PeakProblem:
         "d01": core.d01,
         "d01_slope": Normal(0, core.d01_slope),
         "ln_core": core.core.ln,
-        "asymmetry": Normal(0, hyper.STRONG_ASYMMETRY),
+        "asymmetry": hyper.MAGNETIC_FIELD["asymmetry"],
         "ln_scatter_g": Normal(np.log(np.hypot(core.g_scatter.median, core.glitch.median)), core.g_scatter.sigma),
         "ln_scatter_p": core.p_scatter.ln,
         "logit_off_pattern": hyper.OFF_PATTERN.ln,

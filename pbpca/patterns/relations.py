@@ -10,7 +10,7 @@ from pbpca.patterns.comb import Comb
 from pbpca.physics import mixed as physics
 from pbpca.physics.mixed import MEGA
 from pbpca.prior import mixed_modes as hyper
-from pbpca.prior.mixed_modes import CorePrior, LogNormal
+from pbpca.prior.mixed_modes import CorePrior, LogNormal, Normal
 from pbpca.records import Array, Number
 
 Values = dict[str, Array]  # the parameters by name; each is a vector
@@ -50,6 +50,11 @@ class Relation(Protocol):
     pivot: float  # the frequency at which g equals the parameter `phase`
     span: tuple[float, float]
     is_split: bool
+    has_field: bool
+
+    @property
+    def field(self) -> dict[str, Normal]:
+        """The priors on the magnetic shifts."""
 
     @property
     def residual(self) -> LogNormal:
@@ -73,6 +78,11 @@ class _PureModes:
     pivot: float
     span: tuple[float, float]  # the frequencies between which modes are predicted
     is_split: bool = False
+    has_field: bool = False
+
+    @property
+    def field(self) -> dict[str, Normal]:
+        return hyper.MAGNETIC_FIELD if self.has_field else hyper.NO_FIELD
 
     @cached_property
     def orders(self) -> Array:
@@ -142,9 +152,9 @@ class AsymptoticRelation(_PureModes):
         rotation = {
             "ln_core": Parameter(self.core.core.sigma, self.core.core.ln.mean),
             "envelope": Parameter(hyper.ENVELOPE_SPLITTING.sigma, hyper.ENVELOPE_SPLITTING.mean),
-            "field": Parameter.scaled(hyper.MAGNETIC_ASYMMETRY, (1, hyper.MAGNETIC_SHIFT)),  # asymmetry, mean shift
         }
-        return super().parameters(dpi1, phase) | {"glitch": glitch} | (rotation if self.is_split else {})
+        field = {name: Parameter(prior.sigma, prior.mean) for name, prior in self.field.items()}
+        return super().parameters(dpi1, phase) | {"glitch": glitch} | field | (rotation if self.is_split else {})
 
     def predict(self, values: Values) -> Prediction:
         star, table, found = self.comb.star, self._table, []
@@ -163,19 +173,18 @@ class AsymptoticRelation(_PureModes):
         of_g = self._by_even_g(values, nu_g) | {"glitch": self._cosines(nu_g)}
         chained = (by_g, of_g), (by_p, self._by_p(nu)), (by_ln_q, self._by_ln_q(nu))
         derivatives = {name: outer[:, None] * inner for outer, inners in chained for name, inner in inners.items()}
+        for name, unit in zip(hyper.NO_FIELD, np.eye(2), strict=True):
+            derivatives[name] = (zeta * physics.g_mode_shift(m, nu / star.numax, 0, *unit))[:, None]
         if self.is_split:
-            field = [physics.g_mode_shift(m, nu / star.numax, 0, *unit) for unit in np.eye(2)]
             derivatives["ln_core"] = (m * zeta * np.exp(values["ln_core"]))[:, None]
             derivatives["envelope"] = (m * (1 - zeta))[:, None]
-            derivatives["field"] = zeta[:, None] * np.column_stack(field)
         return Prediction(nu - (u - n) * by_g, n, m, zeta, spacing, derivatives)  # after one step of Newton's
 
     def _phases(self, values: Values, nu: Array, m: Number, glitch: Array) -> tuple[Array, Array, Array, Array]:
         """u, p and q, and the frequency that the g modes would have without rotation or a field."""
-        nu_p = nu_g = nu
-        if self.is_split:
-            nu_p = nu - m * values["envelope"]
-            nu_g = nu - physics.g_mode_shift(m, nu / self.comb.star.numax, np.exp(values["ln_core"]), *values["field"])
+        core, envelope = (np.exp(values["ln_core"]), values["envelope"]) if self.is_split else (0.0, 0.0)
+        field = values["asymmetry"], values["magnetic_shift"]
+        nu_p, nu_g = nu - m * envelope, nu - physics.g_mode_shift(m, nu / self.comb.star.numax, core, *field)
         p, q = self.p(values, nu_p), self.q(values, nu)
         g = self._even_g(values, nu_g) + np.interp(nu_g, self._table, glitch)
         return physics.stretched_phase(p, q) - g, p, q, nu_g

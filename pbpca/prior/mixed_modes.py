@@ -1,11 +1,11 @@
 """What is expected of mixed modes, before a star's own peaks are seen. Offsets in frequency are in dnu unless stated.
 
 A number without a source is a round value that spans the published giants of Corsaro et al. (2015) and Kallinger
-(2019), and the subgiants of Li et al. (2023). `scripts/validate_dipoles.py` checks the errors and odds that they give.
+(2019), and the subgiants of Li et al. (2023). `scripts/validate.py` checks the errors and odds that they give.
 """
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,10 +41,13 @@ class CorePrior:
     core: LogNormal  # uHz: the splitting of the g modes
     fastest_core: float  # uHz: the largest that is searched
     unsplit: float  # the chance that each multiplet shows as one peak
+    patterned: float  # the chance that its peaks follow a pattern at all
+    magnetic: float = 0.0  # the chance of a field that shifts the g modes
     eps_g: Normal | None = None
 
 
 # q: Mosser et al. (2017). Splittings: Gehan et al. (2018) and Mosser et al. (2012). eps_g: Mosser et al. (2018).
+# Fields: Hatt et al. (2024).
 CORES = {
     "RGB": CorePrior(
         q=LogNormal(0.135, 0.3),
@@ -57,6 +60,8 @@ CORES = {
         core=LogNormal(0.35, 0.7),
         fastest_core=1.2,
         unsplit=0.15,
+        patterned=0.5,
+        magnetic=0.08,
         eps_g=Normal(0.27, 0.08),
     ),
     "CHeB": CorePrior(
@@ -70,6 +75,7 @@ CORES = {
         core=LogNormal(0.06, 0.7),
         fastest_core=0.3,
         unsplit=0.6,
+        patterned=0.5,
     ),
     "subgiant": CorePrior(
         q=LogNormal(0.28, 0.5),
@@ -82,6 +88,7 @@ CORES = {
         core=LogNormal(0.4, 0.8),
         fastest_core=1.5,
         unsplit=1.0,
+        patterned=0.9,
     ),
 }
 # From this dnu, in uHz, to the next, a red giant's prior passes from that of the RGB to that of a subgiant.
@@ -89,18 +96,18 @@ YOUNG_RGB_DNU = (17.0, 30.0)
 UNUSUAL_EPS_G = 0.15  # the share of RGB stars whose eps_g may be anything, as after a glitch or in a magnetic core
 GLITCH_TERMS, GLITCH_KNEE = 24, 5.0  # cosines across the range of period; the k-th has a power of 1 / (knee^2 + k^2)
 ENVELOPE_SPLITTING = Normal(0.03, 0.08)  # uHz, in a giant
-MAGNETIC_ASYMMETRY = LogNormal(0.003, 2.0)  # uHz: the sigma of the asymmetry. Few cores show one (Hatt et al. 2024)
-MAGNETIC_SHIFT = 1.0  # the sigma of a triplet's mean shift, over that of its asymmetry (Li et al. 2022)
-STRONG_ASYMMETRY = 0.15  # uHz: the sigma in a core that shows one
+# In uHz at numax: the asymmetry and the mean shift of a triplet of g modes, with a field (Li et al. 2022) and without.
+MAGNETIC_FIELD = {"asymmetry": Normal(0.03, 0.12), "magnetic_shift": Normal(0.07, 0.08)}
+NO_FIELD = dict.fromkeys(MAGNETIC_FIELD, Normal(0.0, 0.002))
+WEAKEST_FIELD = 0.005  # a start with a larger asymmetry is fitted as one with a field
 # Coupled modes: each g mode's departure from even spacing, in spacings, and the scatter of the ln of its coupling.
 G_MODE_OFFSET, COUPLING_SCATTER = LogNormal(0.02, 1.0), LogNormal(0.18, 0.5)
 G_MODE_BEND = 1.0  # the sigma of the second-order term, in spacings
 COUPLED_RESIDUAL = LogNormal(0.002, 0.8)  # in g-mode spacings
 MOST_COUPLED_G_MODES = 60  # beyond this many, one peak cannot place each
-PATTERNED = {"RGB": 0.5, "CHeB": 0.5, "subgiant": 0.9}  # the chance that a star's peaks follow a pattern at all
 
 # The share of stars with an avoided crossing in their envelope, by dnu. The table's subgiant models end at 80 uHz.
-SUBGIANT_SHARE = {35.0: 0.995, 45.0: 0.9, 55.0: 0.6, 65.0: 0.35, 80.0: 0.1, 100.0: 0.005}
+SUBGIANT_SHARE = {30.0: 1.0, 35.0: 0.995, 45.0: 0.9, 55.0: 0.6, 65.0: 0.35, 80.0: 0.1, 100.0: 0.005}
 
 # The peaks. Densities are over the mean density of dipoles that stand out.
 EVEN_SHARE = 0.25  # of those dipoles, that lie anywhere and do not follow the power
@@ -117,7 +124,8 @@ BESIDE_OCTUPOLE = 0.2  # the share of that which is left once the l=3 line itsel
 SECOND_PEAK = 0.1  # the chance that a fitted mode shows as a second peak too
 QUADRUPOLE_DENSITY = 1.3  # of mixed l=2 modes, at the pure one
 QUADRUPOLE_REACH = {10.0: 0.03, 30.0: 0.08, 45.0: 0.1}  # its Lorentzian half width, by dnu
-LINE_SHAPE_DENSITY = 3.0  # on a radial mode, of what a Lorentzian misses
+AVOIDED_CROSSING = 0.03  # the lesser of a subgiant's two mixed l=2 modes keeps about this far from the pure one
+LINE_SHAPE_DENSITY = 3.0  # on a p mode, of what its model misses
 LEFTOVER_DENSITY, LEFTOVER_POWER = 3.0, 0.08  # of what the background misses: as broad as a radial mode, and this faint
 POWER_MARGIN = 3.0  # a peak with this many times the expected power of a degree is half as likely to have that degree
 MULTIPLET_REACH = {40.0: 2.2, 60.0: 6.5, 100.0: 10.0}  # uHz, by dnu: closer peaks are one multiplet
@@ -125,6 +133,9 @@ MULTIPLET_WIDTHS = 1.5  # and so are those within this many radial line widths
 
 # The p modes about the identified pattern.
 RADIAL_SCATTER, QUADRUPOLE_SCATTER = 0.012, 0.01
+# A subgiant's radial modes about the smooth pattern, and how that grows with the square of the distance from numax, in
+# envelope widths. A mixed mode may be the stronger peak, so no peak counts for more than the last, in ln L.
+SMOOTH_SCATTER, SMOOTH_GROWTH, STRONGEST_CLAIM = 0.015, 0.1, 8.0
 LINE_SCATTER = (0.4, 0.5)  # of the ln of a p mode's width, and of its power
 DWARF_D01, DWARF_D01_SLOPE = Normal(0.025, 0.02), 0.002  # Lund et al. (2017)
 D03 = Normal(2.25, 0.4)  # in d02
@@ -149,7 +160,8 @@ DIPOLE_POWER_LIMITS, SUPPRESSED_POWER = (0.1, 2.5), 0.7  # over that of l=0 (Ste
 
 # A whole l=1 multiplet is split by zeta times the core's splitting, plus the rest times that of the p modes, plus a
 # term of its own. All are in uHz.
-MULTIPLET_CORE_SPLITTING, OWN_SPLITTING_SIGMA = Normal(0.4, 0.4), 0.1
+MULTIPLET_CORE_SPLITTING, OWN_SPLITTING_SIGMA = Normal(0.4, 0.4), 0.05
+QUADRUPOLE_SPLITTING = Normal(0.0, 0.15)  # what the core adds to that of an order's l=2 line, whose zeta is not known
 
 # The power in a window around a giant's component: its scatter beyond that of the excitation; the shares of windows
 # that their mode may have missed; and the density, in ln power, of the few windows that hold something else.
@@ -163,7 +175,8 @@ SEQUENCE_RANGE = (-0.3, 0.18)  # in ln, about the RGB's sequence; mergers lie be
 # Towards the subgiants the sequence fans out. With y = ln(dnu / 17), its centre rises by the first times y^2, its
 # scatter by the second times y, and the top of its range by the third times y.
 FAN = (0.4, 0.15, 0.6)
-HELIUM_RANGE, SUBGIANT_RANGE = (HELIUM_DPI1, 420.0), (85.0, 1000.0)
+HELIUM_RANGE, SUBGIANT_RANGE = (HELIUM_DPI1, 420.0), (75.0, 1000.0)
+ON_SEQUENCE = {20.0: 0.85, 30.0: 0.5, 45.0: 0.0}  # the share of subgiants whose cores are already degenerate, by dnu
 # The number of neighbours in dnu, and the kernel's width in ln dpi1.
 HELIUM_KERNEL, SUBGIANT_MODEL_KERNEL, SUBGIANT_STAR_KERNEL = (150, 0.05), (200, 0.12), (10, 0.2)
 
@@ -184,17 +197,15 @@ class StatePrior:
 
 
 def core_prior(state: str, dnu: float) -> CorePrior:
-    """A young red giant is between the RGB and the subgiants."""
-    core, young = CORES[state], float(np.interp(dnu, YOUNG_RGB_DNU, (0, 1)))
-    if state != "RGB" or not young:
-        return core
-    between = {
-        name: LogNormal(
-            *(1 - young) * np.array(getattr(core, name)) + young * np.array(getattr(CORES["subgiant"], name))
-        )
-        for name in ("q", "p_scatter", "g_scatter")
-    }
-    return replace(core, **between, eps_g=core.eps_g if dnu < GIANT_DNU else None)
+    """The RGB's prior passes smoothly into that of the subgiants."""
+    if state == "CHeB":
+        return CORES[state]
+    young, old, new = np.interp(dnu, YOUNG_RGB_DNU, (0, 1)), vars(CORES["RGB"]), vars(CORES["subgiant"])
+    between: dict[str, Any] = {"eps_g": CORES[state].eps_g}
+    for name in old.keys() - between.keys():
+        value = (1 - young) * np.array(old[name]) + young * np.array(new[name])
+        between[name] = type(old[name])(*value.reshape(-1).tolist())
+    return CorePrior(**between)
 
 
 def state_prior(state: str, probability: float, table: PriorTable, others: Array, dnu: float) -> StatePrior:
@@ -226,15 +237,25 @@ def by_dnu(values: dict[float, float], dnu: float) -> float:
     return float(np.interp(dnu, list(values), list(values.values())))
 
 
-def _red_giant_branch(table: PriorTable, others: Array, dnu: float) -> tuple[Array, Array]:
-    """Degenerate cores follow one sequence in dnu, with Student tails."""
+def _sequence(table: PriorTable, others: Array, dnu: float) -> tuple[float, float, float]:
+    """Degenerate cores follow one sequence in dnu. In ln dpi1: its centre, its scatter, and its top over the centre."""
     rows = others & (table.dpi1 < HELIUM_DPI1) & (table["dnu"] < np.log10(GIANT_DNU))
-    sequence = np.polynomial.Polynomial.fit(table["dnu"][rows], np.log(table.dpi1[rows]), 1)
-    scatter = np.std(np.log(table.dpi1[rows]) - sequence(table["dnu"][rows]))
+    line = np.polynomial.Polynomial.fit(table["dnu"][rows], np.log(table.dpi1[rows]), 1)
+    scatter = np.std(np.log(table.dpi1[rows]) - line(table["dnu"][rows]))
     young, (rise, spread, top) = max(np.log(dnu / YOUNG_RGB_DNU[0]), 0), FAN
-    centre, width = sequence(np.log10(dnu)) + rise * young**2, scatter + spread * young
-    offsets = np.linspace(SEQUENCE_RANGE[0], SEQUENCE_RANGE[1] + top * young, GRID_POINTS)
-    return np.exp(centre + offsets), np.sqrt(1 + (offsets / width) ** 2 / 2) ** -3
+    return line(np.log10(dnu)) + rise * young**2, scatter + spread * young, SEQUENCE_RANGE[1] + top * young
+
+
+def _about_sequence(offsets: Array, scatter: float) -> Array:
+    """Student's distribution with two degrees of freedom, scaled to a mean of 1 on the grid."""
+    density = np.sqrt(1 + (offsets / scatter) ** 2 / 2) ** -3
+    return density / density.mean()
+
+
+def _red_giant_branch(table: PriorTable, others: Array, dnu: float) -> tuple[Array, Array]:
+    centre, scatter, top = _sequence(table, others, dnu)
+    offsets = np.linspace(SEQUENCE_RANGE[0], top, GRID_POINTS)
+    return np.exp(centre + offsets), _about_sequence(offsets, scatter)
 
 
 def _helium_burning(table: PriorTable, others: Array, dnu: float) -> tuple[Array, Array]:
@@ -249,7 +270,9 @@ def _subgiant(table: PriorTable, others: Array, dnu: float) -> tuple[Array, Arra
     models, rows = table.subgiant_models, others & np.isfinite(table.dpi1)
     density = _kernel_density(grid, models[:, 3], models[:, 1] - np.log10(dnu), *SUBGIANT_MODEL_KERNEL)
     stars = _kernel_density(grid, table.dpi1[rows], table["dnu"][rows] - np.log10(dnu), *SUBGIANT_STAR_KERNEL)
-    return grid, density + stars
+    (centre, scatter, _), degenerate = _sequence(table, others, dnu), by_dnu(ON_SEQUENCE, dnu)
+    on_sequence = _about_sequence(np.log(grid) - centre, scatter)
+    return grid, (1 - degenerate) * (density + stars) / 2 + degenerate * on_sequence
 
 
 def _kernel_density(grid: Array, dpi1: Array, distance: Array, count: int, bandwidth: float) -> Array:

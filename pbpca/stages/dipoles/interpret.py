@@ -56,7 +56,7 @@ def interpret(
     if solution.has_splitting:
         draws = giant_rotation(fit, len(samples.nu), rng)
     elif comb.multiplets:
-        draws = multiplet_rotation(samples[(modes.l == 1) & np.isfinite(modes.zeta) & (samples.p_detect >= DETECTED)])
+        draws = multiplet_rotation(samples[(modes.l == 1) & np.isfinite(modes.zeta) & (samples.p_detect >= DETECTED)], rng)
     return Interpretation(
         samples=_with_pure_quadrupoles(comb, samples, rows[is_ours], p_quadrupole[is_ours], rng),
         values=rotation_values(draws),

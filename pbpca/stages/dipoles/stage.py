@@ -62,7 +62,7 @@ def fit_dipoles(
     if odds.states[state] < settings.dipoles.state_probability or star.dnu < choose.ASYMPTOTIC_BRANCH_DNU:
         return replace(fit, labels={**fit.labels, "state": ""})
     values = {**fit.values, "p_state": min(odds.states[state], SUREST_STATE)}
-    return replace(fit, values=values, labels={**fit.labels, "state": state})
+    return replace(fit, values=values, labels={**fit.labels, "state": choose.state_name(state, star)})
 
 
 def _table_with_spacings(settings: Settings) -> PriorTable:
@@ -96,7 +96,7 @@ def _solved(odds: Odds, is_sure: bool, rng: np.random.Generator) -> Fit[Dipoles]
         guide = replace(guide, inclinations=sample_inclination(guide.seen, fit, SAMPLES, rng))
     has_crossings = fit.modes.zeta[assignment(fit.match)[1]].sum() > FEWEST_CROSSINGS
     reason = "" if is_sure and has_crossings else "rival aliases" if has_crossings else "too few peaks"
-    labels = {"dipole_model": "crossings" if guide.state == "subgiant" else "mixed", "dpi1_reason": reason}
+    labels = {"dipole_model": "crossings" if choose.state_name(guide.state, comb.star) == "subgiant" else "mixed", "dpi1_reason": reason}
     values = {"ln_odds_coupled": odds.ln_odds_coupled} if np.isfinite(odds.ln_odds_coupled) else {}
     draws: dict[str, Array] = {}
     if not reason:

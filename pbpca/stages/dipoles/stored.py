@@ -1,5 +1,7 @@
 """A solution as it is stored between the stages, and back."""
 
+from typing import Any
+
 import numpy as np
 
 from pbpca.dipoles import Solution
@@ -16,6 +18,7 @@ def stored_solution(pattern: MixedDipoles, *, has_orders: bool, has_splitting: b
     return Solution(
         state=pattern.state,
         is_split=relation.is_split,
+        has_field=relation.has_field,
         pivot=relation.pivot,
         span=np.array(relation.span),
         g=g,
@@ -33,8 +36,7 @@ def restored(solution: Solution, comb: Comb) -> tuple[Relation, Guess]:
     core, span = core_prior(solution.state, comb.star.dnu), (solution.span[0], solution.span[1])
     values = {name: solution.values[solution.names == name] for name in solution.names.tolist()}
     guess = Guess(values, solution.residual, core.p_scatter.median, solution.pivot)
+    shared: dict[str, Any] = {"comb": comb, "core": core, "pivot": solution.pivot, "span": span}
     if solution.g.size:
-        return CoupledModes(
-            comb=comb, core=core, pivot=solution.pivot, span=span, g=solution.g, bend=solution.bend
-        ), guess
-    return AsymptoticRelation(comb=comb, core=core, pivot=solution.pivot, span=span, is_split=solution.is_split), guess
+        return CoupledModes(**shared, g=solution.g, bend=solution.bend), guess
+    return AsymptoticRelation(**shared, is_split=solution.is_split, has_field=solution.has_field), guess
