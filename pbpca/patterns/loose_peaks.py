@@ -140,7 +140,16 @@ def candidate_rows(seen: PeakList, dipoles: Array, zeta: Array, wanted: Array) -
         amplitude_start=np.sqrt(peaks.power / comb.power_per_amplitude(peaks.nu)),
         present_start=density > other.octupole + other.spurious,
     )
-    return (split_by_core(rows, 1 - p_share) if comb.multiplets else rows)[wanted & (peaks.nu < star.cutoff)]
+    wanted = wanted & (peaks.nu < star.cutoff)
+    return split_by_core(rows, 1 - p_share)[wanted & ~_is_part_of_pair(seen, is_quadrupole)] if comb.multiplets else rows[wanted]
+
+
+def _is_part_of_pair(seen: PeakList, is_quadrupole: Array) -> Array:
+    """A multiplet within a width of an l=0 or l=2 line is not resolved from it, nor is a third mode of their ridge."""
+    comb, nu = seen.comb, seen.peaks.nu
+    above, reach = comb.offset(nu), hyper.AVOIDED_CROSSING
+    is_between = (above < 2 * reach) & (above > -comb.star.d02 / comb.star.dnu - reach)
+    return np.any(abs(nu[:, None] - seen.pairs.nu) < seen.pairs.width, axis=1) | is_between & is_quadrupole
 
 
 def split_by_core(rows: ModeList, zeta: Array) -> ModeList:
