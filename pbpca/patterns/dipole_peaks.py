@@ -123,8 +123,16 @@ def alternatives(comb: Comb, peaks: Peaks) -> Alternatives:
         octupole=hyper.OCTUPOLE_DENSITY * np.exp(-0.5 * from_octupole**2) * is_faint_enough(star.visibilities[3]),
         unknown=hyper.UNKNOWN_DENSITY * (is_faint_enough(np.array(hyper.UNKNOWN_POWER)) + hyper.STRONG_UNKNOWN),
         reflected=_reflected(comb, nu),
-        spurious=spurious + np.exp(hyper.EVEN_ODDS_GAIN - peaks.gain),
+        spurious=spurious + noise_density(comb, peaks),
     )
+
+
+def noise_density(comb: Comb, peaks: Peaks) -> Array:
+    """Noise makes peaks everywhere, but few dipoles stand out where the radial modes hardly do."""
+    nu = np.r_[peaks.nu, comb.star.numax]
+    height = peak_height(radial_amplitude(comb.star, nu) ** 2 * comb.power_per_amplitude(nu), comb.width(nu))
+    chance = height / (height + hyper.HALF_SEEN_HEIGHT) + 1e-30
+    return np.exp(hyper.EVEN_ODDS_GAIN - peaks.gain) / np.clip(chance[:-1] / chance[-1], hyper.LEAST_SEEN, 1)
 
 
 def _reflected(comb: Comb, nu: Array) -> Array:

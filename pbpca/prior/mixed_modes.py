@@ -114,11 +114,13 @@ EVEN_SHARE = 0.25  # of those dipoles, that lie anywhere and do not follow the p
 OFF_PATTERN = LogNormal(0.06, 0.9)  # the odds that a dipole ignores the pattern
 SPREAD_SIGMA = 0.5  # of the ln of the q that describes how far dipoles without a pattern spread
 EVEN_ODDS_GAIN = 5.0  # at this gain in ln L a peak is as likely noise as a dipole
+# Half as many dipoles stand out where a radial mode has this height over the background, but never fewer than a share.
+HALF_SEEN_HEIGHT, LEAST_SEEN = 2.0, 0.03
 UNKNOWN_DENSITY, UNKNOWN_POWER = 0.02, 0.05  # of peaks with no known cause, and their power over a radial mode's
 STRONG_UNKNOWN = 0.05  # the share of those that may have any power
 LEFTOVER_HEIGHT = 0.25  # of the background: a lower peak may be an error in its level
 SUREST_PEAK, HALF_SEEN_GAIN = 0.95, 12.0  # the chance that a strong multiplet has a peak; half at this expected gain
-CLUMP_MULTIPLET_REACH = 0.24  # in g-mode spacings: closer peaks of a helium-burning star may be one multiplet
+CLUMP_MULTIPLET_REACH = 0.36  # in g-mode spacings: closer peaks of a helium-burning star may be one multiplet
 OCTUPOLE_DENSITY, OCTUPOLE_SIGMA = 1.5, 0.03  # at the place of l=3, and its Gaussian reach
 BESIDE_OCTUPOLE = 0.2  # the share of that which is left once the l=3 line itself is fitted
 SECOND_PEAK = 0.1  # the chance that a fitted mode shows as a second peak too

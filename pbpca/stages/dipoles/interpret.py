@@ -10,7 +10,7 @@ from pbpca.inference.summary import summary
 from pbpca.modes import Interpretation, ModeList, ModeSamples
 from pbpca.patterns.choose import FEWEST_PEAKS, comb_of
 from pbpca.patterns.comb import Comb
-from pbpca.patterns.dipole_peaks import Alternatives, alternatives
+from pbpca.patterns.dipole_peaks import Alternatives, alternatives, noise_density
 from pbpca.patterns.matching import RelationFit, fit_relation
 from pbpca.patterns.mixed_dipoles import assignment
 from pbpca.peaks import Peaks
@@ -40,7 +40,7 @@ def interpret(
     other = alternatives(comb, peaks)
     # The chain has already weighed each row against the radial mode and the background, and against an l=3 line.
     other = other._replace(
-        spurious=np.exp(hyper.EVEN_ODDS_GAIN - peaks.gain), octupole=other.octupole * hyper.BESIDE_OCTUPOLE
+        spurious=noise_density(comb, peaks), octupole=other.octupole * hyper.BESIDE_OCTUPOLE
     )
     relation, guess = restored(solution, comb)
     fit = fit_relation(relation, peaks, other.total, guess)
