@@ -12,9 +12,10 @@ from pbpca.patterns.dipole_peaks import PeakList
 from pbpca.patterns.loose_peaks import LoosePeaks
 from pbpca.patterns.matching import Guess, fit_relation
 from pbpca.patterns.mixed_dipoles import MixedDipoles
-from pbpca.patterns.mixed_search import HOPELESS, Start, find_starts
+from pbpca.patterns.mixed_search import HOPELESS, find_starts
 from pbpca.patterns.pure_dipoles import PureDipoles
 from pbpca.patterns.relations import AsymptoticRelation, CoupledModes, Relation
+from pbpca.patterns.slips import slipped
 from pbpca.patterns.state import helium_probability
 from pbpca.physics.mixed import g_spacing
 from pbpca.prior import mixed_modes as hyper
@@ -32,6 +33,7 @@ DWARF_DNU = 100.0  # above, no g mode has reached the envelope
 FEWEST_ORDERS, FEWEST_PEAKS = 3, 5  # for a search
 RESOLVED = 4.0  # resolution elements between g modes, below which no search is made
 DECISIVE, WORTH_A_FIT = 12.0, -12.0  # ln odds
+MOST_FOLLOWED, WORTH_FOLLOWING = 3, 7.0  # solutions whose neighbours are tried; and how far in ln Z behind the best
 MOST_FITS = {"RGB": 5, "CHeB": 4, "subgiant": 10}  # of the search's best solutions
 
 
@@ -82,30 +84,40 @@ def _solve(loose: LoosePeaks, chains: int, least_ln_odds: float, rng: np.random.
     """The distinct solutions in one state."""
     seen, prior = loose.seen, loose.prior
 
-    def hopeful(starts: list[Start]) -> list[Start]:
-        least = max(least_ln_odds, WORTH_A_FIT)
-        return [start for start in starts[: MOST_FITS[prior.state]] if start.ln_odds > least]
+    def search(peaks: PeakList, is_split: bool) -> list[Guess]:
+        starts = find_starts(peaks, prior, chains, is_split, rng)[: MOST_FITS[prior.state]]
+        return [start.guess() for start in starts if start.ln_odds > max(least_ln_odds, WORTH_A_FIT)]
 
-    starts = hopeful(find_starts(seen, prior, chains, not seen.comb.multiplets, rng))
-    guesses = [start.guess() for start in starts]
+    guesses = search(seen, not seen.comb.multiplets)
     centres: list[MixedDipoles] = []
     if prior.state == "CHeB":
         # Its core turns so slowly that the centre of a cluster of peaks may say more than the peaks do.
-        reach = hyper.CLUMP_MULTIPLET_REACH * g_spacing(seen.peaks.nu, prior.typical_dpi1)
-        grouped = replace(loose, seen=seen.grouped(reach))
-        if grouped.seen.sure_count >= FEWEST_PEAKS:
-            more = [start.guess() for start in hopeful(find_starts(grouped.seen, prior, chains, False, rng))]
-            # Odds against the same peaks without a pattern bring both lists of peaks to one scale.
-            share = prior.core.unsplit * np.exp(loose.ln_z - grouped.ln_z)
-            centres = _without_repeats([_fitted(grouped, share, _unsplit(loose, g), g) for g in guesses + more])
+        clusters = seen.grouped(hyper.CLUMP_MULTIPLET_REACH * g_spacing(seen.peaks.nu, prior.typical_dpi1))
+        if clusters.sure_count >= FEWEST_PEAKS:
+            centres = _of_clusters(loose, clusters, guesses + search(clusters, False))
             guesses = guesses[:1] + [solution.fit.guess() for solution in centres[:1]]
-    solutions = [_fitted(loose, *model, guess) for guess in guesses for model in _models(loose, guess)]
-    solutions = _without_repeats(solutions)
+    solutions = _without_repeats([_fitted(loose, *model, guess) for guess in guesses for model in _models(loose, guess)])
     if solutions and prior.core.magnetic and not (seen.comb.multiplets or solutions[0].fit.relation.has_field):
         # A field's mean shift looks like another dpi1, so the search does not look for it.
         best = solutions[0].fit
         solutions += [_fitted(loose, *_weighed(best.relation, has_field=True), best.guess())]
     return _without_repeats(solutions) + centres
+
+
+def _of_clusters(loose: LoosePeaks, clusters: PeakList, guesses: list[Guess]) -> list[MixedDipoles]:
+    """The search knows no glitch, so the likeliest solutions lead on to their neighbours."""
+    grouped = replace(loose, seen=clusters)
+    # Odds against the same peaks without a pattern bring both lists of peaks to one scale.
+    share = loose.prior.core.unsplit * np.exp(loose.ln_z - grouped.ln_z)
+    solutions: list[MixedDipoles] = []
+    followed: list[MixedDipoles] = []
+    for _ in range(1 + MOST_FOLLOWED):
+        solutions = _without_repeats(solutions + [_fitted(grouped, share, _unsplit(loose, g), g) for g in guesses])
+        least = max([loose.ln_z, *(solution.ln_z - WORTH_FOLLOWING for solution in solutions)])
+        fresh = [s for s in solutions if s.ln_z > least and not any(s.fit.agrees_with(old.fit) for old in followed)]
+        followed += fresh[:1]
+        guesses = slipped(fresh[0].fit) if fresh else []
+    return solutions
 
 
 def _unsplit(loose: LoosePeaks, guess: Guess) -> AsymptoticRelation:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.special import expit, softmax
 
 from pbpca.patterns.relations import Parameter, Prediction, Relation, Values
@@ -168,6 +169,14 @@ def fit_relation(relation: Relation, peaks: Peaks, other: Array, guess: Guess) -
         expected_sigma=np.sqrt(uncertainty + scatter),
         match=match,
     )
+
+
+def assignment(match: Match) -> tuple[Array, Array]:
+    """The peaks that are likelier on the pattern than not, and their modes: the likeliest way to give each its own."""
+    off = match.off_pattern + match.other
+    ln_odds = np.maximum(np.log(match.on_mode / off[:, None] + 1e-30), 0)
+    peak, mode = linear_sum_assignment(ln_odds, maximize=True)
+    return peak[ln_odds[peak, mode] > 0], mode[ln_odds[peak, mode] > 0]
 
 
 def _labels(modes: Prediction) -> Array:

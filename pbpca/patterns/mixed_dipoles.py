@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 
 from pbpca.modes import ModeList
 from pbpca.patterns.dipole_peaks import PeakList
 from pbpca.patterns.loose_peaks import candidate_rows, regular_rows, split_by_core
-from pbpca.patterns.matching import Match, RelationFit
+from pbpca.patterns.matching import RelationFit, assignment
 from pbpca.patterns.p_modes import radial_amplitude
 from pbpca.physics import mixed as physics
 from pbpca.physics.profile import observed_width
@@ -141,11 +140,3 @@ class MixedDipoles:
         is_blended = abs(nu[:, None] - nu) < (width[:, None] + width) / 2
         is_hidden = np.any(is_blended & (rank[:, None] < rank), axis=1)
         return (has_peak | (gain > WORTH_FITTING) & ~is_hidden) & (nu < comb.star.cutoff)
-
-
-def assignment(match: Match) -> tuple[Array, Array]:
-    """The peaks that are likelier on the pattern than not, and their modes: the likeliest way to give each its own."""
-    off = match.off_pattern + match.other
-    ln_odds = np.maximum(np.log(match.on_mode / off[:, None] + 1e-30), 0)
-    peak, mode = linear_sum_assignment(ln_odds, maximize=True)
-    return peak[ln_odds[peak, mode] > 0], mode[ln_odds[peak, mode] > 0]

@@ -11,8 +11,7 @@ from pbpca.modes import Interpretation, ModeList, ModeSamples
 from pbpca.patterns.choose import FEWEST_PEAKS, comb_of
 from pbpca.patterns.comb import Comb
 from pbpca.patterns.dipole_peaks import Alternatives, alternatives, noise_density
-from pbpca.patterns.matching import RelationFit, fit_relation
-from pbpca.patterns.mixed_dipoles import assignment
+from pbpca.patterns.matching import RelationFit, assignment, fit_relation
 from pbpca.peaks import Peaks
 from pbpca.physics.mixed import g_phase, quadrupole_period_spacing
 from pbpca.physics.profile import observed_width

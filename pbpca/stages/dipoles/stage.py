@@ -11,7 +11,8 @@ from pbpca.mode_table import ModeTable
 from pbpca.patterns import choose
 from pbpca.patterns.inclination import sample_inclination
 from pbpca.patterns.loose_peaks import LoosePeaks
-from pbpca.patterns.mixed_dipoles import MixedDipoles, assignment
+from pbpca.patterns.matching import assignment
+from pbpca.patterns.mixed_dipoles import MixedDipoles
 from pbpca.patterns.pure_dipoles import PureDipoles
 from pbpca.physics.mixed import MEGA, stretched_phase
 from pbpca.prior import mixed_modes as hyper
