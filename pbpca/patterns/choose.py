@@ -45,20 +45,21 @@ def state_name(state: str, star: Identification) -> str:
     return "RGB" if state == "subgiant" and star.dnu < SUBGIANT_DNU else state
 
 
-def state_probabilities(target: Target, star: Identification, table: PriorTable) -> dict[str, float]:
+def state_probabilities(target: Target, comb: Comb, table: PriorTable) -> dict[str, float]:
     """From the radial modes alone."""
+    star = comb.star
     if star.dnu > MULTIPLET_DNU:
         evolved = hyper.by_dnu(hyper.SUBGIANT_SHARE, star.dnu)
         return {"dwarf": 1 - evolved} | ({"subgiant": evolved} if star.dnu < DWARF_DNU else {})
     if star.dnu > HELIUM_DNU:
         return {"RGB": 1.0}
-    helium = helium_probability(table, ~own_rows(target, table), target, star)
+    helium = helium_probability(table, ~own_rows(target, table), target, star, flattened=comb.spectrum.flattened)
     return {"RGB": 1 - helium, "CHeB": helium}
 
 
 def fit_patterns(target: Target, comb: Comb, table: PriorTable, chains: int, rng: np.random.Generator) -> list[Pattern]:
     """Every pattern that applies, with each of its solutions. With no `chains`, mixed modes are not searched for."""
-    star, states = comb.star, state_probabilities(target, comb.star, table)
+    star, states = comb.star, state_probabilities(target, comb, table)
     dwarf = states.pop("dwarf", 0.0)
     if not states:
         return [PureDipoles(comb=comb, seen=None, probability=dwarf)]

@@ -8,9 +8,10 @@ import numpy as np
 from pbpca.patterns.comb import Comb
 from pbpca.patterns.p_modes import radial_amplitude
 from pbpca.peaks import Peaks, find_peaks, spectrum_of
-from pbpca.physics.mixed import peak_profile
+from pbpca.physics.mixed import peak_profile, student_density
 from pbpca.physics.profile import observed_width, peak_height
 from pbpca.prior import mixed_modes as hyper
+from pbpca.prior.mixed_modes import CorePrior
 from pbpca.records import Array
 
 WIDEST_COMPONENT = 1.0  # in radial line widths
@@ -81,6 +82,18 @@ class PeakList:
         height = peak_height(power, width) / np.interp(nu, bins.nu, self.baseline)
         draws = np.interp(nu, bins.nu, bins.weight, left=0, right=0) * width / (bins.nu[1] - bins.nu[0])
         return np.pi / 2 * draws * (np.sqrt(1 + height) - 1) ** 2
+
+    def ln_powers(self, peak: Array, p_share: Array, core: CorePrior) -> float:
+        """That these whole multiplets' powers go as 1 - zeta, against their only falling away from the pure p modes."""
+        peaks, comb = self.peaks[peak], self.comb
+        if not len(peaks):
+            return 0.0
+        p = comb.order(peaks.nu) - 0.5 + core.d01.mean + core.d01.sigma * np.array([[-1], [0], [1]])
+        shapes = np.vstack([p_share, peak_profile(p, core.q.median, hyper.EVEN_SHARE), np.ones(len(peaks))])
+        miss = np.log(peaks.power / comb.power(peaks.nu) / shapes)
+        variance = hyper.POWER_NOISE / peaks.gain + np.square(hyper.POWER_SCATTERS)[:, None, None]
+        ln_l = np.log(student_density(miss - np.median(miss, axis=1, keepdims=True), variance)).sum(axis=-1)
+        return hyper.log_mean(ln_l[:, 0]) - hyper.log_mean(ln_l[:, 1:])
 
     def ln_one_peak_each(self, nu: Array, p_share: Array | float, has_peak: Array) -> float:
         """What the evidence gains because a whole multiplet gives one peak or none, and not a Poisson number.

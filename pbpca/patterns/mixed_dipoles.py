@@ -23,7 +23,7 @@ LN_TAILS = -10.5 * np.log1p(SIGMAS**2 / 20)  # Student's, since the far tails ar
 LN_TAILS -= np.logaddexp.reduce(LN_TAILS)
 WORTH_FITTING = 1.0  # the expected gain in ln L from which a predicted mode gets a row
 PRIOR_WIDENING, PRIOR_REACH = 1.3, 4.0  # of a prediction's error, for its tails; and the bounds, in the result
-LISTED_FROM = 0.75  # the p_detect of a predicted mode; one that the data say nothing of has 0.5
+LISTED_FROM = 0.6  # the p_detect of a predicted mode; one that the data say nothing of has 0.5 at most
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +57,9 @@ class MixedDipoles:
         ln_prior = np.interp(dpi1, prior.dpi1_grid, prior.dpi1_log_prior, left=-1e3, right=-1e3)
         ln_prior += hyper.eps_g_log_prior(eps_g, prior.core.eps_g) + np.log(self.probability)
         if self.seen.comb.multiplets or self.seen.is_grouped:
-            has_peak = np.isin(np.arange(fit.modes.nu.size), assignment(fit.match)[1])
-            ln_prior += self.seen.ln_one_peak_each(fit.modes.nu, 1 - fit.modes.zeta, has_peak)
+            (peak, mode), p_share = assignment(fit.match), 1 - fit.modes.zeta
+            ln_prior += self.seen.ln_one_peak_each(fit.modes.nu, p_share, np.isin(np.arange(p_share.size), mode))
+            ln_prior += self.seen.ln_powers(peak, p_share[mode], prior.core)
         return dpi1, eps_g, fit.ln_z + ln_prior + LN_TAILS
 
     @property
@@ -92,7 +93,7 @@ class MixedDipoles:
         return {"width": width, "amplitude": radial_amplitude(comb.star, modes.nu) * np.sqrt(power)}
 
     def mode_list(self) -> ModeList:
-        """A predicted mode's prior comes from the other modes' peaks, and its odds are even whether or not it has one."""
+        """A mode's prior comes from the other modes' peaks, and its odds from the power that it should have."""
         seen, comb, fit, lines = self.seen, self.seen.comb, self.fit, self.components()
         peak, mode = assignment(fit.match)
         nu, sigma = fit.expected_nu, np.hypot(PRIOR_WIDENING * fit.expected_sigma, comb.resolution / 2)
@@ -123,18 +124,19 @@ class MixedDipoles:
             present_start=1,
         )
         rows = split_by_core(rows, rows.zeta) if comb.multiplets else rows
-        rows = rows[self._worth_fitting(rows)]
+        gain = seen.expected_gain(rows.nu_start, rows.width, rows.amplitude**2 * comb.power_per_amplitude(rows.nu_start))
+        rows = rows.changed(ln_odds=np.log(gain / (gain + hyper.HALF_SHOWN_GAIN) + hyper.LEAST_SEEN))
+        rows = rows[self._worth_fitting(rows, gain)]
 
         p, q = fit.relation.p(fit.values, seen.peaks.nu), fit.relation.q(fit.values, seen.peaks.nu)
         zeta = physics.mixing_fraction(p, q, comb.star.dnu / physics.g_spacing(seen.peaks.nu, self.dpi1))
         unmatched = ~np.isin(np.arange(len(seen.peaks)), peak)
         return regular_rows(seen) + rows + candidate_rows(seen, fit.match.off_pattern, zeta, unmatched)
 
-    def _worth_fitting(self, rows: ModeList) -> Array:
+    def _worth_fitting(self, rows: ModeList, gain: Array) -> Array:
         """The modes that have a peak or might show one, but for those that cannot be told from a stronger neighbour."""
         comb, nu = self.seen.comb, rows.nu_start
         width = observed_width(rows.width, comb.resolution)
-        gain = self.seen.expected_gain(nu, rows.width, rows.amplitude**2 * comb.power_per_amplitude(nu))
         has_peak = rows.present_start > 0
         rank = np.argsort(np.lexsort((rows.amplitude, has_peak)))
         is_blended = abs(nu[:, None] - nu) < (width[:, None] + width) / 2

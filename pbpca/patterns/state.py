@@ -13,13 +13,14 @@ FEATURES = ("epsilon", "numax", "mode_width", "teff")
 # How this pipeline's values differ from the table's for the same stars: the mean, and the scatter beyond their errors.
 METHOD_OFFSET = np.array([0.0, 0.0, 0.07, 0.0])
 METHOD_SCATTER = np.array([0.02, 0.008, 0.06, 0.0])
+FLATTENED_SCATTER = np.array([0.0, 0.04, 0.0, 0.0])  # dividing by the background moves numax
 NEIGHBOURS, ROUNDS, DEGREES_OF_FREEDOM = 1000, 12, 6
 SUREST = 0.995  # radial modes cannot tell more: some stars are unlike the rest of their kind
 NEAREST_HELIUM, ANCHOR_WEIGHT = 100, 50  # stars of known state; and how many stars each state's are worth together
 STUDENT_SCALE = 0.8  # of the covariance
 
 
-def helium_probability(table: PriorTable, others: Array, target: Target, star: Identification) -> float:
+def helium_probability(table: PriorTable, others: Array, target: Target, star: Identification, *, flattened: bool) -> float:
     """Two Student distributions, fitted to the table's stars of like dnu.
 
     Few bright RGB stars have a dpi1, so the stars without one take part too, each shared between the two by its odds.
@@ -49,7 +50,7 @@ def helium_probability(table: PriorTable, others: Array, target: Target, star: I
     errors = np.array([*(getattr(star, f"{name}_err", 0.0) for name in FEATURES[:3]), teff_err])
     errors[1:] /= measured[1:] * np.log(10)
     measured[1:] = np.log10(measured[1:])
-    noise = np.diag(errors**2 + METHOD_SCATTER**2)
+    noise = np.diag(errors**2 + METHOD_SCATTER**2 + flattened * FLATTENED_SCATTER**2)
     probability = _helium_share((measured - METHOD_OFFSET - intercept)[None], shapes, share, noise)[0]
     return float(np.clip(probability, 1 - SUREST, SUREST))
 

@@ -71,7 +71,7 @@ CORES = {
         d01_slope=0.003,
         p_scatter=LogNormal(0.003, 0.8),
         g_scatter=LogNormal(0.02, 0.9),
-        glitch=LogNormal(0.05, 1.0),
+        glitch=LogNormal(0.035, 0.6),
         core=LogNormal(0.06, 0.7),
         fastest_core=0.3,
         unsplit=0.6,
@@ -120,12 +120,14 @@ UNKNOWN_DENSITY, UNKNOWN_POWER = 0.02, 0.05  # of peaks with no known cause, and
 STRONG_UNKNOWN = 0.05  # the share of those that may have any power
 LEFTOVER_HEIGHT = 0.25  # of the background: a lower peak may be an error in its level
 SUREST_PEAK, HALF_SEEN_GAIN = 0.95, 12.0  # the chance that a strong multiplet has a peak; half at this expected gain
+# The scatter of a multiplet's ln power about the envelope; and the variance that noise adds, times its gain in ln L.
+POWER_SCATTERS, POWER_NOISE = (0.2, 0.3, 0.45, 0.7, 1.0), 1.0
 CLUMP_MULTIPLET_REACH = 0.36  # in g-mode spacings: closer peaks of a helium-burning star may be one multiplet
 OCTUPOLE_DENSITY, OCTUPOLE_SIGMA = 1.5, 0.03  # at the place of l=3, and its Gaussian reach
 BESIDE_OCTUPOLE = 0.2  # the share of that which is left once the l=3 line itself is fitted
 SECOND_PEAK = 0.1  # the chance that a fitted mode shows as a second peak too
 QUADRUPOLE_DENSITY = 1.3  # of mixed l=2 modes, at the pure one
-QUADRUPOLE_REACH = {10.0: 0.03, 30.0: 0.08, 45.0: 0.1}  # its Lorentzian half width, by dnu
+QUADRUPOLE_REACH = {10.0: 0.03, 18.0: 0.035, 30.0: 0.08, 45.0: 0.1}  # its Lorentzian half width, by dnu
 AVOIDED_CROSSING = 0.03  # the lesser of a subgiant's two mixed l=2 modes keeps about this far from the pure one
 LINE_SHAPE_DENSITY = 3.0  # on a p mode, of what its model misses
 LEFTOVER_DENSITY, LEFTOVER_POWER = 3.0, 0.08  # of what the background misses: as broad as a radial mode, and this faint
@@ -147,6 +149,7 @@ RIDGE_BREADTHS = (0.0, 1.5, 5.0)  # uHz: what rotation adds to a multiplet's wid
 ON_RIDGE = 0.06  # a peak this near the ridge is that order's dipole
 
 # The rows of the mode list. The sigmas of widths and amplitudes are of their ln.
+HALF_SHOWN_GAIN = 6.0  # a predicted mode's odds of showing are even if it is strong, and half that at this expected gain
 MIXED_WIDTH_SIGMA, MIXED_AMPLITUDE_SIGMA = 0.5, 0.35  # of one mode about the pattern's value
 SHARED_WIDTH_SIGMA, SHARED_AMPLITUDE_SIGMA = 0.4, 0.2  # of all of them together
 UNSPLIT_WIDTH = 0.02  # uHz: what a splitting too small to see adds to the width of a g mode

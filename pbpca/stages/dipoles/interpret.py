@@ -125,13 +125,16 @@ def _with_pure_quadrupoles(
 ) -> ModeSamples:
     """Each order's pure l=2 mode is the mean of its mixed ones, weighted by their power, since sum (1 - zeta) nu = nu_p.
 
-    In each sweep, a peak counts with the probability that it has that degree.
+    In each sweep, a peak counts with the probability that it has that degree. A distant one counts for little, since
+    it is seen only where it happens to be strong.
     """
     modes = samples.modes
     main = np.flatnonzero((modes.l == 2) & (modes.source == "p_mode"))
     order = np.round(comb.order(samples.median("nu")[rows] + comb.star.d02)) - 1
     belongs = order[:, None] == modes.n[main]
-    counts = samples.present[:, rows] & (rng.random((len(samples.nu), rows.size)) < p_quadrupole)
+    distance = comb.offset(samples.median("nu")[rows], -comb.star.d02 / comb.star.dnu)
+    taper = 1 / (1 + (distance / hyper.by_dnu(hyper.QUADRUPOLE_REACH, comb.star.dnu)) ** 4)
+    counts = taper * (samples.present[:, rows] & (rng.random((len(samples.nu), rows.size)) < p_quadrupole))
     power, own = counts * samples.amplitude[:, rows] ** 2, samples.present[:, main] * samples.amplitude[:, main] ** 2
     total = own + power @ belongs
     present, lines = total > 0, samples[main]
