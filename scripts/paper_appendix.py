@@ -20,7 +20,8 @@ from validation.workbench import SkippedError, reference_folder
 
 from pbpca.records import Array
 
-COLUMNS = ["set", "model", "base", "mass", "radius", "teff", "l", "n", "nu"]
+NAMES = ["set", "model", "base"]
+COLUMNS = [*NAMES, "mass", "radius", "teff", "l", "n", "nu"]
 CONVENTIONS = {
     "scaling": r"$\Delta\nu \propto \sqrt{M/R^3}$",
     "fitted": r"$\Delta\nu$ fitted to l = 0",
@@ -29,6 +30,7 @@ CONVENTIONS = {
 COLOURS = ("#0072B2", "#56B4E9", "#009E73", "#999933", "black", "#E69F00", "#D55E00", "#CC79A7")
 REACH = 5  # dnu either side of numax
 RANDOM_DRAWS = 200
+LEAST_DIFFERENCE = 1e-10  # in dnu; a smaller one is rounding, and has no direction
 OTHER_CODES = ("AST", "BAS", "CES", "GAR", "LPC", "MON", "YRE")  # of the Aarhus red giants challenge, against MESA
 
 
@@ -60,6 +62,8 @@ def jacobian(table: pd.DataFrame, convention: str) -> Array:
         return model.nu[modes].to_numpy() / (scaling_dnu(model) if convention == "scaling" else slope)
 
     rows = np.array([in_dnu(models[name]) - in_dnu(models[base]) for name, base in pairs.items()])
+    if (same := pairs.index[abs(rows).max(axis=1) < LEAST_DIFFERENCE]).size:
+        raise ValueError(f"in units of dnu, the frequencies of {same[0]} are no different from those of its base")
     return unit_rows(rows, convention)
 
 
@@ -140,6 +144,22 @@ def _chosen(name: str, modes: pd.DataFrame, bases: dict[str, str]) -> pd.DataFra
     return pd.concat(modes[modes.model == model].assign(set=name, base=bases.get(model)) for model in order)
 
 
+def read_models(path: Path) -> pd.DataFrame:
+    table = pd.read_csv(path, dtype=str, comment="#", skipinitialspace=True).rename(columns=str.strip)
+    table = table.rename(columns=str.lower).dropna(how="all")
+    if lacking := [name for name in COLUMNS if name not in table]:
+        raise ValueError(f"{path} needs these columns, separated by commas: {', '.join(lacking)}")
+    for name in COLUMNS:
+        table[name] = table[name].str.strip() if name in NAMES else pd.to_numeric(table[name], errors="coerce")
+        if name != "base" and (rows := table.index[table[name].isna()]).size:
+            raise ValueError(f"{path}: row {rows[0] + 1} has no usable `{name}`")
+    if (rows := table.index[table.duplicated(["set", "model", "l", "n"])]).size:
+        raise ValueError(f"{path}: row {rows[0] + 1} gives a model's l and n twice; list pure p modes alone")
+    if table.empty:
+        raise ValueError(f"{path} lists no modes")
+    return table[COLUMNS]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", metavar="TABLE", type=Path, nargs="?")
@@ -147,10 +167,7 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
     try:
-        if arguments.table:
-            table = pd.read_csv(arguments.table, usecols=COLUMNS, dtype={"set": str, "model": str, "base": str})
-        else:
-            table = reference_table(reference_folder() / "models")
+        table = read_models(arguments.table) if arguments.table else reference_table(reference_folder() / "models")
         print(appendix(table, arguments.out).to_string(float_format="{:.2f}".format))
     except (SkippedError, OSError, ValueError) as error:
         sys.exit(f"Error: {error}")
