@@ -295,7 +295,8 @@ def export(
 
     current = Results.open(results)
     entries = {entry.id: entry for entry in current.survey.select(_listed(ids))}
-    tables = dict(zip(TABLES, current_tables(current, tuple(TABLES)), strict=True))
+    named = entries if ids else None
+    tables = dict(zip(TABLES, current_tables(current, tuple(TABLES), named), strict=True))
 
     def result(star: str, stage: str) -> StarResult:
         return current.stored(entries[star], stage).read(arrays=False)
@@ -305,7 +306,7 @@ def export(
         format,
         Path(output),
         Choices(
-            ids=entries if ids else None,
+            ids=named,
             flagged=include_flagged,
             undetected=include_undetected,
             covariances=covariances,

@@ -1,19 +1,19 @@
-"""Time the bookkeeping of large surveys: a shard's start, `collect`, and a rerun with nothing to do.
+"""Time the bookkeeping of large surveys: a shard's start, `collect`, `status`, `export` and reruns.
 
 One simulated giant is fitted, and its result is copied to every target. The copies lack the spectrum and samples,
-which none of these commands reads, so that 100,000 fit in 3 GB of temporary files.
+which none of these commands reads, so that 100,000 fit in 6 GB of temporary files.
 """
 
 import argparse
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -22,9 +22,7 @@ import numpy as np
 from pbpca.batch.folder import ResultsFolder
 from pbpca.batch.inputs import stamp
 from pbpca.batch.state import Judge
-from pbpca.mode_table import ModeTable
 from pbpca.records import STAGES
-from pbpca.results import Posterior
 from pbpca.simulate.survey import Plan, write_survey
 from pbpca.store import read_stored, write_star
 from pbpca.survey.load import load_survey
@@ -60,11 +58,8 @@ def fit_one(folder: Path) -> tuple[Path, Path]:
     (path,) = (folder / "one/stars").iterdir()
     result, provenance = read_stored(path)
     print(f"A four-year giant: {path.stat().st_size / 1e6:.2f} MB, {len(result.modes)} modes")
-    fits = {stage: replace(getattr(result, stage), posterior=Posterior(), arrays={}) for stage in STAGES[1:]}
-    spectrum = read_stored(path, arrays=False).result.spectrum
-    fits["dipoles"] = replace(fits["dipoles"], modes=ModeTable.of())
     provenance["spectrum"]["room"] = " " * 200  # for the copies' paths, which are written in place
-    write_star(folder / "thin.h5", replace(result, spectrum=spectrum, lightcurve=None, **fits), provenance)
+    write_star(folder / "thin.h5", read_stored(path, arrays=False).result, provenance)
     return result.target.lightcurve[0], folder / "thin.h5"
 
 
@@ -90,6 +85,7 @@ def grow_survey(folder: Path, count: int, data: Path, template: Path) -> Path:
                 group = h5py.h5g.open(file.id, stage.encode())
                 h5py.h5a.open(group, b"provenance").write(np.array(json.dumps(provenance[stage] | recipe), "S"))
         results.result(entry.id).write_bytes(copy.getvalue())
+        os.utime(results.result(entry.id), (template.stat().st_mtime,) * 2)  # or it would count as touched
     return folder / "survey.yaml"
 
 
@@ -109,6 +105,18 @@ def main() -> None:
             measure(f"{count}: rerun, nothing to do", "run", survey, "-o", folder / "out")
             if any((folder / "out/logs").iterdir()):
                 raise SystemExit("the rerun worked on a star")
+            table = (folder / "targets.csv").read_text()
+            (folder / "targets.csv").write_text(table.replace("KIC 20,120,", "KIC 20,121,"))
+            measure(f"{count}: rerun, one star changed", "run", survey, "-o", folder / "out")
+            if [path.name for path in (folder / "out/logs").iterdir()] != ["KIC20.log"]:
+                raise SystemExit("the rerun did not fit that star alone")
+            measure(f"{count}: status", "status", folder / "out")
+            measure(f"{count}: export of one star", "export", folder / "out", "KIC 20", "--format=basta", "-o", fresh)
+            measure(f"{count}: export to FITS", "export", folder / "out", "--format=fits", "-o", fresh)
+            for made in ("out/logs/KIC20.log", "data/20.txt"):
+                (folder / made).unlink()
+            shutil.rmtree(fresh)
+            shutil.rmtree(folder / "out/.pbpca")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import logging
 import math
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,23 +41,25 @@ def collect(results: Results) -> Counter[str]:
     return Counter(listing.status for listing in index.listings)
 
 
-def current_tables(results: Results, names: tuple[str, ...] = ("stars", "modes")) -> tuple["Table", ...]:
+def current_tables(
+    results: Results, names: tuple[str, ...] = ("stars", "modes"), of: Collection[str] | None = None
+) -> tuple["Table", ...]:
     """The catalogue as it should be now, even where the folder cannot be written or its own has been edited."""
     try:
         collect(results)
         if catalogue_files(results.folder.path).ownership(BINARY) == "untouched":
-            return read_tables(results.folder.path, names)
+            return read_tables(results.folder.path, names, of)
     except OSError as error:
         if error.errno not in _CANNOT_WRITE:
             raise
         with suppress(OSError):
             if is_written(results.folder.path, _edition(results)[0], only=BINARY):
                 results.note_doubts(results.index.listings)
-                return read_tables(results.folder.path, names)
+                return read_tables(results.folder.path, names, of)
         log.warning("The catalogue in %s is left out of date (%s).", results.folder.path, error.strerror)
     with tempfile.TemporaryDirectory(prefix="pbpca-") as elsewhere:
         _written(results, Path(elsewhere))
-        return read_tables(elsewhere, names)
+        return read_tables(elsewhere, names, of)
 
 
 def _edition(results: Results) -> tuple[str, list[str]]:

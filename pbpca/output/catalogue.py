@@ -1,6 +1,6 @@
 """Read a survey's catalogue.h5 as tables with units."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from astropy.table import Table
 
 BINARY = "catalogue.h5"
+BYTES_AT_ONCE = 4_000_000
 
 _NO_ROWS = np.empty(0, [("id", "S1")])
 
@@ -24,24 +25,38 @@ def read_catalogue(folder: Path | str) -> tuple["Table", "Table"]:
     return stars, modes
 
 
-def read_tables(folder: Path | str, names: Sequence[str]) -> tuple["Table", ...]:
-    """A table or a column that an earlier release did not have is empty."""
+def read_tables(folder: Path | str, names: Sequence[str], of: Collection[str] | None = None) -> tuple["Table", ...]:
+    """`stars` is whole; the others have only the rows `of` these stars. What an earlier release lacked is empty."""
     path = Path(folder) if Path(folder).is_file() else Path(folder) / BINARY
     try:
         with path.open("rb") as stream, h5py.File(stream, "r") as file:
-            stored = {name: file[name][()] if name in (*file, "stars", "modes") else _NO_ROWS for name in names}
+            stored = {name: file[name] if name in (*file, "stars", "modes") else _NO_ROWS for name in names}
+            return tuple(_table(name, rows, None if name == "stars" else of) for name, rows in stored.items())
     except FileNotFoundError as error:
         raise InputError(f"{folder} holds no catalogue; make one with `pbpca run` or `pbpca collect`") from error
     except (OSError, KeyError, ValueError) as error:
         raise InputError(f"{path} is not a readable catalogue ({error}); run `pbpca collect` again") from error
-    tables = []
-    for name, records in stored.items():
-        columns = {column.name: column for column in (*TABLES[name], *columns_of(name, records.dtype))}
-        values = {name: records[name] for name in records.dtype.names or ()}
-        for absent in columns.keys() - values.keys():
-            values[absent] = np.full(len(records), "" if columns[absent].kind == "text" else np.nan)
-        tables.append(as_table(values, list(columns.values())))
-    return tuple(tables)
+
+
+def blocks(dataset: Any, start: int, stop: int) -> Iterator[Array]:
+    """Rows of a stored table, a few megabytes at a time."""
+    step = BYTES_AT_ONCE // dataset.dtype.itemsize + 1
+    return (dataset[first : min(first + step, stop)] for first in range(start, stop, step))
+
+
+def _table(name: str, dataset: Any, of: Collection[str] | None) -> "Table":
+    wanted = np.array([star.encode() for star in of or ()], "S")
+    values = {column: np.empty(len(dataset), dataset.dtype[column]) for column in dataset.dtype.names}
+    count = 0  # the rows beyond it are never touched, and take no memory
+    for records in blocks(dataset, 0, len(dataset)):
+        kept = records if of is None else records[np.isin(records["id"], wanted)]
+        for column, filled in values.items():
+            filled[count : count + len(kept)] = kept[column]
+        count += len(kept)
+    columns = {column.name: column for column in (*TABLES[name], *columns_of(name, dataset.dtype))}
+    for absent in columns.keys() - values.keys():
+        values[absent] = np.full(count, "" if columns[absent].kind == "text" else np.nan)
+    return as_table({column: filled[:count] for column, filled in values.items()}, list(columns.values()), copy=False)
 
 
 def columns_of(table: str, dtype: np.dtype[Any]) -> list[Column]:
@@ -50,12 +65,13 @@ def columns_of(table: str, dtype: np.dtype[Any]) -> list[Column]:
     return [known.get(name) or extra_column(name, is_text=dtype[name].kind == "S") for name in dtype.names or ()]
 
 
-def as_table(values: Any, columns: Sequence[Column]) -> "Table":
+def as_table(values: Any, columns: Sequence[Column], *, copy: bool = True) -> "Table":
     """An astropy table with units, from anything that gives an array for a column's name."""
     from astropy.table import Table
 
     arrays = [_decoded(np.asarray(values[column.name])) for column in columns]
-    table = Table(arrays, names=[column.name for column in columns], descriptions=[c.description for c in columns])
+    names, descriptions = [column.name for column in columns], [column.description for column in columns]
+    table = Table(arrays, names=names, descriptions=descriptions, copy=copy)
     if DEGREE in columns:
         table["l"] = table["l"].astype(int)
     set_units(table, columns)

@@ -16,7 +16,7 @@ import numpy as np
 from pbpca import __version__
 from pbpca.files import OwnFiles
 from pbpca.output import csv_tables
-from pbpca.output.catalogue import BINARY, columns_of
+from pbpca.output.catalogue import BINARY, BYTES_AT_ONCE, blocks, columns_of
 from pbpca.output.columns import STAR_COLUMNS, TABLES, Column, in_power_unit
 from pbpca.output.rows import line_columns, mode_columns, ratio_columns, star_row
 from pbpca.records import Array
@@ -27,7 +27,6 @@ CATALOGUE_FILES = (BINARY, *(f"{table}.csv" for table in TABLES))
 LONGEST_MESSAGE = 800  # bytes; the star's log and file have the rest
 
 _STARS_AT_ONCE = 500
-_BYTES_AT_ONCE = 4_000_000
 _TEXT_BYTES = {"frame": 8, "power_unit": 11, "verdict": 8, "source": 11, "kind": 32}
 
 
@@ -195,10 +194,7 @@ class _Tables:
         self.file.flush()
 
     def _old_records(self, table: str, stars: range) -> Iterator[Array]:
-        dataset, stop = self.old[table], self.starts[table][stars.stop]
-        step = _BYTES_AT_ONCE // dataset.dtype.itemsize + 1
-        for start in range(self.starts[table][stars.start], stop, step):
-            yield dataset[start : min(start + step, stop)]
+        return blocks(self.old[table], self.starts[table][stars.start], self.starts[table][stars.stop])
 
     def _append(self, table: str, records: Array) -> None:
         dataset = self.long[table]
@@ -224,8 +220,8 @@ def _write_csv(
         for part in tables.parts:
             if old and isinstance(part, range):
                 old.seek(offsets[part.start])
-                for at in range(offsets[part.start], offsets[part.stop], _BYTES_AT_ONCE):
-                    file.write(old.read(min(_BYTES_AT_ONCE, offsets[part.stop] - at)))
+                for at in range(offsets[part.start], offsets[part.stop], BYTES_AT_ONCE):
+                    file.write(old.read(min(BYTES_AT_ONCE, offsets[part.stop] - at)))
                 sizes += old_sizes[part.start : part.stop]
                 continue
             edges, lengths = starts[len(sizes) : len(sizes) + len(part) + 1], [0]
@@ -266,8 +262,8 @@ def _opens(path: Path) -> bool:
     """False for a damaged catalogue, which is nobody's edit. Every row has an ID, unless it has been zeroed."""
     try:
         with _reading(path) as file:
-            tables = (file[table] for table in TABLES if table in file)
-            return "pbpca_version" in file.attrs and all((table["id"] != b"").all() for table in tables)
+            records = (rows for table in TABLES if table in file for rows in blocks(file[table], 0, len(file[table])))
+            return "pbpca_version" in file.attrs and all((rows["id"] != b"").all() for rows in records)
     except (OSError, KeyError, RuntimeError, ValueError):
         return False
 
