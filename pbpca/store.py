@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -101,22 +101,26 @@ def _seal(provenance: Mapping[str, Mapping[str, Any]]) -> int:
     return int(max((stage.get("finished", 0) for stage in provenance.values()), default=0)) - 1
 
 
-def read_stored(path: Path, *, arrays: bool = True) -> Stored:
-    """Without `arrays`, only what the catalogue needs is read: values, lines, final modes and their covariance."""
+def read_stored(path: Path, *, arrays: bool | Collection[str] = True) -> Stored:
+    """`arrays` names the stages that are read whole, or is true for all.
+
+    Of the others, only what the catalogue needs is read: values, lines, the final modes and their covariance.
+    """
+    whole = (STAGES if arrays else ()) if isinstance(arrays, bool) else arrays
     with _opened(path) as file:
         star = _read_json(file, ".", "star")
         provenance = _read_provenance(file)
         summaries = {stage: _read_json(file, stage, "results") for stage in provenance if stage != "spectrum"}
         final = "peakbag" if summaries.get("peakbag") else "identify"
         fits: dict[str, Any] = {
-            stage: _read_fit(file, stage, summary, modes=arrays or stage == final, arrays=arrays)
+            stage: _read_fit(file, stage, summary, modes=stage in (*whole, final), arrays=stage in whole)
             for stage, summary in summaries.items()
             if summary
         }
-        has_lightcurve = arrays and b"spectrum/lightcurve" in file
+        has_lightcurve = arrays is True and b"spectrum/lightcurve" in file
         result = StarResult(
             target=target_from_record(star["target"]),
-            spectrum=Spectrum(**_read_series(file, "spectrum", arrays)),
+            spectrum=Spectrum(**_read_series(file, "spectrum", "spectrum" in whole)),
             lightcurve=LightCurve(**_read_series(file, "spectrum/lightcurve", True)) if has_lightcurve else None,
             cpu_s=star["cpu_s"],
             **fits,

@@ -8,7 +8,7 @@ import pytest
 def reference_data():
     folder = os.environ.get("PBPCA_REFERENCE_DATA")
     if not folder:
-        pytest.skip("PBPCA_REFERENCE_DATA does not name the folder of reference stars")
+        pytest.skip("needs real stars: gather those that docs/validation.md lists, and set PBPCA_REFERENCE_DATA")
     return Path(folder)
 
 
@@ -16,5 +16,5 @@ def reference_data():
 def reference_cases(reference_data):
     folder = reference_data.resolve().parent / "cases"
     if not folder.is_dir():
-        pytest.skip("there is no folder `cases` beside the one that PBPCA_REFERENCE_DATA names")
+        pytest.skip("needs archive files from MAST: put their folder `cases` beside that of PBPCA_REFERENCE_DATA")
     return folder

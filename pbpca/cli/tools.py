@@ -190,7 +190,8 @@ def build(results: tuple[Path, ...], output: Path, base: Path | None) -> None:
             current.note_doubts(listings)
             for entry, listing in zip(entries, listings, strict=True):
                 if listing.state == "done" and listing.status != "waiting":
-                    yield current.stored(entry, listing.stage).read()
+                    may_join = listing.status == "ok" and not listing.flags
+                    yield current.stored(entry, listing.stage).read(arrays=may_join and ("spectrum", "identify"))
                 else:
                     unfinished.append("waiting" if listing.state == "done" else listing.state)
 

@@ -1,6 +1,7 @@
 """A star's result file, as far as it is current."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +19,7 @@ class StoredStar(NamedTuple):
     target: Target
     stage: str
 
-    def read(self, *, arrays: bool = True) -> StarResult:
+    def read(self, *, arrays: bool | Collection[str] = True) -> StarResult:
         try:
             result = read_stored(self.path, arrays=arrays or self.stage != STAGES[-1]).result
             return current_part(result, self.target, STAGES.index(self.stage) + 1)
