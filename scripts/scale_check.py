@@ -1,7 +1,7 @@
 """Time the bookkeeping of large surveys: a shard's start, `collect`, `status`, `export` and reruns.
 
 One simulated giant is fitted, and its result is copied to every target. The copies lack the spectrum and samples,
-which none of these commands reads, so that 100,000 fit in 6 GB of temporary files.
+which none of these commands reads, so that 100,000 fit in 20 GB of temporary files.
 """
 
 import argparse

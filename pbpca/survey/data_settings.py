@@ -20,28 +20,28 @@ ARCHIVE_CHOICES = ("mission", "author", "exptime", "quarters", "campaigns", "sec
 
 class Columns(Block):
     time: Column = None
-    """The time column: its name, or its number counted from 1."""
+    """Its name, or its number counted from 1."""
     flux: Column = None
-    """The flux or velocity column, likewise."""
+    """The flux or velocity."""
     error: Column = None
-    """The column of the flux's errors, likewise."""
+    """Its errors."""
     quality: Column = None
-    """The column of quality flags, likewise."""
+    """The quality flags."""
     frequency: Column = None
-    """A spectrum's frequency column, likewise."""
+    """A spectrum's frequencies."""
     power: Column = None
-    """A spectrum's power column, likewise."""
+    """Its power."""
 
 
 class Units(Block):
     time: Literal["d", "h", "min", "s", "Ms", "yr"] | None = None
     """The unit of time."""
     flux: Literal["counts", "relative", "percent", "ppt", "ppm", "mag", "mmag", "m/s", "cm/s", "km/s"] | None = None
-    """The unit of flux. `relative` is a fraction, around 0 or around 1. A speed makes the series a velocity."""
+    """`relative` is a fraction, around 0 or around 1. A speed makes the series a velocity."""
     frequency: Literal["uHz", "mHz", "Hz", "c/d"] | None = None
-    """The unit of a spectrum's frequencies."""
+    """Of a spectrum."""
     power: PowerUnit | None = None
-    """The unit of a spectrum's power. `file` is an unknown scale, and an `amplitude` is squared."""
+    """`file` is an unknown scale, and an `amplitude` is squared."""
 
 
 class DataSettings(Block):
@@ -50,33 +50,33 @@ class DataSettings(Block):
     units: Units = Units()
     """The columns' units, where a file leaves them open or states them wrongly."""
     mask: tuple[tuple[float, float], ...] = ()
-    """Frequency ranges to leave out of every fit, as `[[low, high], ...]` in uHz."""
+    """Ranges that no fit uses, as `[[low, high], ...]` in uHz."""
     quality_bits: int | None = Field(None, ge=0, lt=2**63)
-    """The quality flags that reject a cadence, as a bit mask; 0 keeps all. By default, the mission's usual ones."""
+    """The bit mask of quality flags that reject a cadence; 0 keeps all."""
     clip: float | None = Field(5.0, ge=3)
     """Outliers, flares and transits beyond this many standard deviations are removed; `null` keeps them."""
     exposure: PositiveFloat | None = None
-    """The exposure in seconds, where it cannot be told from the file. It gives a spectrum its Nyquist frequency."""
+    """In seconds. It gives a spectrum its Nyquist frequency."""
     oversampling: float | None = Field(None, ge=1)
-    """How many times a spectrum file is oversampled. By default it is measured."""
+    """How many times a spectrum file is oversampled."""
     flattened: bool | None = None
-    """Whether a spectrum file was divided by its background. By default its level decides."""
+    """Whether a spectrum file was divided by its background."""
     mission: Mission | None = None
-    """The mission to fetch from. By default that of the ID: Kepler for KIC, K2 for EPIC and TESS for TIC."""
+    """The mission to fetch from. By default that of the ID."""
     author: str | None = None
-    """The pipeline whose light curves are fetched, such as `SPOC` or `QLP`. By default one is chosen."""
+    """The pipeline whose light curves are fetched, such as `SPOC` or `QLP`."""
     exptime: PositiveFloat | None = None
-    """The cadence to fetch, in seconds. By default one is chosen whose Nyquist frequency suits the star."""
+    """The cadence to fetch, in seconds."""
     quarters: Numbers = ()
     """The Kepler quarters to fetch; all by default."""
     campaigns: Numbers = ()
-    """The K2 campaigns to fetch; all by default."""
+    """The K2 campaigns, likewise."""
     sectors: Numbers = ()
-    """The TESS sectors to fetch; all by default."""
+    """The TESS sectors, likewise."""
     cache: Path | None = None
-    """The folder of fetched files, which many jobs can share. By default `pbpca` in the user's cache folder."""
+    """The folder of fetched files. By default `pbpca` in the user's cache."""
     archive_timeout: PositiveFloat = 120.0
-    """The seconds to wait for the archive to answer."""
+    """The seconds to wait for an answer."""
     archive_retries: int = Field(3, ge=0, le=10)
     """How often a failed request is repeated, after pauses that double."""
 

@@ -12,11 +12,11 @@ from pbpca.survey.peakbag_settings import PeakbagSettings
 
 class Settings(DataSettings):
     seed: int = 0
-    """With the target's ID and the stage's name, this seeds every random draw."""
+    """With the target's ID, this seeds every draw."""
     prior: Path | None = None
     """A prior table from `pbpca prior build`, in place of the shipped one."""
     time_limit: float = Field(1800, gt=0, le=1e7)
-    """Seconds of wall time after which a star fails. The first star on a machine also compiles, for a minute or two."""
+    """Seconds of wall time after which a star fails. A machine's first star also compiles."""
     visibilities: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] | None = None
     """The power of l=1, 2 and 3 over that of l=0. By default they follow the instrument."""
     identify: IdentifySettings = IdentifySettings()

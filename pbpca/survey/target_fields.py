@@ -76,7 +76,7 @@ Verdict = Annotated[StrictBool | tuple[PositiveFloat, ...], BeforeValidator(_ver
 
 class TargetFields(Block):
     id: str
-    """Any name. `KIC 4448777`, `kic004448777` and `KIC4448777` are one star, and likewise for EPIC and TIC."""
+    """Any name. All spellings of a KIC, EPIC or TIC number are one star."""
     archive_id: str | None = None
     """The KIC, EPIC or TIC number, where `id` is not one."""
     numax: Given = None
@@ -86,31 +86,31 @@ class TargetFields(Block):
     teff: Given = None
     """The effective temperature, in K."""
     bp_rp: Given = None
-    """The de-reddened Gaia colour, in mag."""
+    """The de-reddened Gaia colour."""
     radius: Given = None
     """In solar radii. With `teff`, it guides the search for numax."""
     logg: Given = None
-    """In cgs units. With `teff`, it guides the search for numax."""
+    """In cgs units; likewise."""
     feh: Given = None
-    """The metallicity [Fe/H], in dex. It goes to the exports, and into the correction of the dnu scaling."""
+    """[Fe/H] in dex, for the exports and the dnu scaling."""
     rv: Given = None
-    """The radial velocity in km/s, positive when receding. It moves the catalogue to the star's frame."""
+    """Radial velocity in km/s, positive when receding."""
     lightcurve: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
-    """A path, a glob or a list of them, relative to the file that gives it."""
+    """A path, a glob or a list, relative to this file."""
     spectrum: str | None = None
-    """The path of a power spectrum. With neither this nor `lightcurve`, the data come from MAST."""
+    """A power spectrum's path. With neither, the data come from MAST."""
     reject: Verdict = False
     """`true` rejects the star; a list of frequencies in uHz rejects those modes."""
     accept: Verdict = False
-    """`true` accepts the star despite its flags; a list of frequencies accepts those modes."""
+    """Likewise; an accepted star is exported despite its flags."""
     accept_modes: Annotated[tuple[PositiveFloat, ...], BeforeValidator(_listed)] = ()
-    """Frequencies of accepted modes, for a star that has `accept: true`."""
+    """Accepted frequencies, beside `accept: true`."""
     radial: Annotated[PositiveFloat | None, BeforeValidator(_number)] = None
-    """The frequency of any one radial mode, in uHz. It settles which ridge is l=0."""
+    """Any radial mode, in uHz. It settles which ridge is l=0."""
     modes: tuple[ModeFields, ...] = Field((), max_length=MAX_MODES)
-    """Modes to fit: a list of `{l: 1, nu: 149.46}`, or the path of a table with those columns."""
+    """Modes to fit: a list of `{l: 1, nu: 149.46}`, or a table's path."""
     extra: dict[str, Annotated[str, BeforeValidator(str)]] = Field(default_factory=dict)
-    """Text to carry to `stars.csv`, by column. A target table's other columns come here."""
+    """Text to carry to `stars.csv`, by column."""
 
     @field_validator("modes", mode="before")
     @classmethod
