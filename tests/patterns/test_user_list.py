@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+from pbpca.patterns.user_list import with_user_choices
+from pbpca.records import GivenMode, InputError, Target
+from pbpca.survey.settings import Settings
+from tests.stages.peakbag.combs import NUMAX, dwarf, fit, limit_of, listed_modes, spectrum_of
+from tests.stages.stars import fitted, observed
+
+STAR = dwarf(orders=5)
+MODES = listed_modes(STAR, degrees=(0, 1, 2))
+STRAY = 1012.0
+SPECTRUM = spectrum_of(limit_of(MODES + MODES[np.array([7])].changed(nu=STRAY)))
+
+
+def corrected(*given, **settings):
+    modes = with_user_choices(MODES, Target(id="a", modes=given), SPECTRUM, STAR, Settings(**settings))
+    return fit(SPECTRUM, STAR, modes)
+
+
+def rows_of(modes):
+    def label(value):
+        return int(value) if np.isfinite(value) else None
+
+    columns = zip(modes.l, modes.nu, modes.n, modes.m, modes.n_g, strict=True)
+    return tuple(GivenMode(int(l), float(nu), *map(label, labels)) for l, nu, *labels in columns)
+
+
+def test_an_added_mode_is_fitted_and_the_others_stay():
+    modes = corrected(GivenMode(1, STRAY + 0.3)).modes
+    added = modes[modes.source_names == "user"]
+    assert (len(modes), len(added)) == (len(MODES) + 1, 1)
+    assert abs(added.nu[0] - STRAY) < 3 * added.nu_err[0] < 0.5
+    assert added.p_detect[0] == 1
+    assert np.isnan(added.n[0])
+
+
+def test_a_given_mode_that_is_not_there_is_not_detected():
+    modes = corrected(GivenMode(1, 985.0)).modes
+    assert modes.p_detect[modes.source_names == "user"] < 0.5
+
+
+@pytest.mark.parametrize("l", [2, 3])
+def test_a_given_mode_replaces_the_automatic_one_at_its_place(l):
+    nu = MODES.nu[MODES.l == 2][2]
+    modes = corrected(GivenMode(l, nu + 0.2)).modes
+    there = modes[abs(modes.nu - nu) < 2]
+    assert (there.l.tolist(), there.source_names.tolist(), len(modes)) == ([l], ["user"], len(MODES))
+
+
+def test_the_given_modes_alone_are_fitted_on_request():
+    given = rows_of(MODES[np.argsort(MODES.nu)[1:]])
+    modes = corrected(*given, peakbag={"given_only": True}).modes
+    assert [(mode.l, mode.n) for mode in given] == list(zip(modes.l, modes.n, strict=True))
+
+
+@pytest.mark.parametrize(("nu", "cause"), [(100.0, "outside the spectrum"), (1800.0, "above the acoustic cut-off")])
+def test_an_impossible_frequency_is_refused(nu, cause):
+    with pytest.raises(InputError, match=f"{nu:g} uHz is {cause}"):
+        corrected(GivenMode(0, nu))
+
+
+@pytest.mark.parametrize("prior", [{"min": 0.3, "max": 0.5}, (0.4, 0.02)])
+def test_a_prior_on_the_width_holds_against_the_data(prior):
+    result = corrected(identify={"priors": {"mode_width": prior}})
+    widths = result.modes.width[abs(result.modes.nu - NUMAX) < 100]
+    assert 0.3 < widths.min() <= widths.max() < 0.5
+    assert 0.3 < result.values["mode_width"] < 0.5
+
+
+@pytest.mark.parametrize("given_only", [False, True])
+def test_a_giants_own_rows_give_the_same_modes_again(given_only):
+    first = fitted(observed("RGB", 170, 1000)[1], "identify", "dipoles", "peakbag")
+    before = first.modes[first.modes.p_detect > 0.99]
+    settings = {"peakbag": {"given_only": given_only}}
+    after = fitted(first, "peakbag", modes=rows_of(first.modes), settings=settings)
+    gaps = np.where(before.l[:, None] == after.modes.l, abs(before.nu[:, None] - after.modes.nu), np.inf)
+    same = after.modes[gaps.argmin(axis=1)]
+    assert after.flags == first.flags
+    assert np.mean((abs(same.nu - before.nu) < before.nu_err) & (same.p_detect > 0.9)) > 0.95
+    np.testing.assert_equal(same.n[before.l == 0], before.n[before.l == 0])
+    assert abs(after.values["n_detected"] / first.values["n_detected"] - 1) < 0.1
