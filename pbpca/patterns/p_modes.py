@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pbpca.binning import folded
 from pbpca.identification import Identification
 from pbpca.modes import ModeList
 from pbpca.prior import p_modes as hyper
@@ -32,7 +33,7 @@ def p_modes(
     nu = np.concatenate([radial, midpoint - d01, radial - star.d02, midpoint - d03])
     l = np.repeat(np.arange(4), orders.size)
     n = np.tile(orders, 4) - l // 2
-    seen_at = np.minimum(nu, 2 * spectrum.nyquist - nu)
+    seen_at = folded(nu, spectrum.nyquist)
     keep = np.isin(l, degrees) & (nu < star.cutoff) & (seen_at > spectrum.frequency[0])
     keep &= seen_at < spectrum.frequency[-1]
     nu, l, n = nu[keep], l[keep], n[keep]

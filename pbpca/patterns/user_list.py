@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pbpca.binning import folded
 from pbpca.identification import Identification
 from pbpca.modes import ModeList
 from pbpca.patterns.p_modes import radial_amplitude
@@ -12,9 +13,6 @@ from pbpca.prior import p_modes as hyper
 from pbpca.records import Array, GivenMode, InputError, Spectrum, Target
 from pbpca.survey.fit_settings import Range
 from pbpca.survey.settings import Settings
-
-LABELS = ("n", "n_p", "n_g", "m", "zeta")
-HIGHEST_MULTIPLET = 3
 
 
 def with_user_choices(
@@ -44,57 +42,75 @@ def with_given_modes(modes: ModeList, given: Sequence[GivenMode], spectrum: Spec
     """Each given mode takes over the automatic one that it stands for, and removes any other at its place."""
     nu, l = np.array([mode.nu for mode in given]), np.array([mode.l for mode in given])
     _check_in_range(nu, spectrum, star)
+    labels = {name: np.array([getattr(mode, name) for mode in given], float) for name in ("n", "m", "n_g")}
+    is_pure = np.isnan(labels["n_g"]) & ~(abs(labels["m"]) > 0)
+
     place = np.where(np.isnan(modes.nu_start), modes.nu, modes.nu_start)
-    distance, is_mode = abs(nu[:, None] - place), modes.source != "unresolved"
+    distance, is_mode, is_flat = abs(nu[:, None] - place), modes.source != "unresolved", np.isinf(modes.nu_sigma)
     is_inside = (nu[:, None] > modes.nu_min) & (nu[:, None] < modes.nu_max)
-    is_flat = np.isinf(modes.nu_sigma)
     doubt = np.where(np.isnan(modes.nu_start) & ~is_flat, 2 * modes.nu_sigma, 0)
     at_place = is_mode & ((distance < np.hypot(modes.width / 2 + spectrum.resolution, doubt)) | (is_flat & is_inside))
-    is_pure = np.array([mode.n_g is None and not mode.m for mode in given])
+    # An order has one pure mode of each degree. A dipole far from its own may be a second, at an avoided crossing.
     same_order = (modes.source == "p_mode") & is_inside & is_pure[:, None]
+    same_order &= (modes.l != 1) | (distance < hyper.GIVEN_SAME_DIPOLE * star.dnu) | (labels["n"][:, None] == modes.n)
     taken = _one_to_one(np.where((l[:, None] == modes.l) & (at_place | same_order), distance, np.inf))
 
     # A new mode borrows its priors from the nearest one of its degree or, failing that, of any degree above 0.
     unlike = 2.0 * ~is_mode + (l[:, None] != modes.l) * (1 + (modes.l == 0))
     rows = modes[np.where(taken >= 0, taken, np.argmin(distance + unlike * np.ptp(np.r_[nu, place]), axis=1))]
-    is_new, is_regular = taken < 0, rows.source == "p_mode"
+    is_new = taken < 0
+    is_expected = ~is_new & np.isfinite(rows.nu_sigma) & (abs(nu - rows.nu) < hyper.GIVEN_REACH * _nu_scatter(rows))
+    rows = _as_new(rows, is_new, nu, l, star)
     order = np.round(star.order(nu) - l / 2)
-    rows = rows.changed(is_new, **dict.fromkeys(LABELS, np.nan), width_start=np.nan, amplitude_start=np.nan)
-    rows = rows.changed(is_new & (l == 1), n_p=order[is_new & (l == 1)])
-    has_order = np.any(same_order & (l[:, None] == modes.l), axis=1)
-    is_numbered = is_new & is_regular & is_pure & (rows.l == l) & ~has_order  # in an order beyond the list's
-    rows = rows.changed(is_numbered, n=order[is_numbered])
-    rows = rows.changed(is_new, amplitude=(rows.amplitude * _amplitude_ratio(star, nu, rows.nu))[is_new])
-    is_loose = is_new | ~is_regular
-    rows = rows.changed(
-        is_loose,
-        width_sigma=np.maximum(rows.width_sigma, hyper.GIVEN_WIDTH_SIGMA)[is_loose],
-        amplitude_sigma=np.maximum(rows.amplitude_sigma, hyper.GIVEN_AMPLITUDE_SIGMA)[is_loose],
-    )
-    for name in ("n", "m", "n_g"):
-        labels = np.array([getattr(mode, name) for mode in given], float)
-        rows = rows.changed(np.isfinite(labels), **{name: labels[np.isfinite(labels)]})
-    sigma = np.maximum(np.maximum(rows.width, spectrum.resolution), hyper.GIVEN_NU_SIGMA * star.dnu)
-    rows = _untied(rows, slice(None), "nu").changed(
-        l=l,
+    is_numbered = is_new & is_pure & (rows.source == "p_mode") & (rows.l == l)
+    is_numbered &= ~np.any((order[:, None] == modes.n) & (l[:, None] == modes.l), axis=1)  # beyond the list's orders
+    rows = rows.changed(is_numbered, n=order[is_numbered]).changed(l=l)
+    for name, values in labels.items():
+        rows = rows.changed(np.isfinite(values), **{name: values[np.isfinite(values)]})
+    rows = _placed(rows, is_expected, nu, max(spectrum.resolution, hyper.GIVEN_NU_SIGMA * star.dnu)).changed(
         source="user",
         p_degree=1,
         listed_from=0,
-        ln_odds=0,
         precedence=np.maximum(rows.precedence, hyper.GIVEN_PRECEDENCE),
-        multiplet=(rows.multiplet > 0) & np.isnan(rows.m) & (l > 0) & (l <= HIGHEST_MULTIPLET),
-        nu=nu,
-        nu_sigma=sigma,
-        nu_min=nu - hyper.GIVEN_REACH * sigma,
-        nu_max=nu + hyper.GIVEN_REACH * sigma,
-        nu_start=nu,
+        multiplet=(rows.multiplet > 0) & np.isnan(rows.m) & (l > 0),
         present_start=1,
     )
+    rows = rows.changed(nu_max=np.minimum(rows.nu_max, star.cutoff))
     return modes[~(at_place.any(axis=0) | np.isin(np.arange(len(modes)), taken))] + rows
 
 
+def _nu_scatter(modes: ModeList) -> Array:
+    return np.hypot(modes.nu_sigma, np.linalg.norm(modes.loadings("nu"), axis=1))
+
+
+def _as_new(rows: ModeList, is_new: Array, nu: Array, l: Array, star: Identification) -> ModeList:
+    """Borrowed rows lose their labels, and their widths and amplitudes are left to the data."""
+    columns = {
+        "amplitude": rows.amplitude * radial_amplitude(star, nu) / radial_amplitude(star, rows.nu),
+        "amplitude_sigma": np.maximum(rows.amplitude_sigma, hyper.GIVEN_AMPLITUDE_SIGMA),
+        "width_sigma": np.maximum(rows.width_sigma, hyper.GIVEN_WIDTH_SIGMA),
+        "n_p": np.where(l == 1, np.round(star.order(nu) - 0.5), np.nan),
+    }
+    blank = dict.fromkeys(("n", "n_g", "m", "zeta", "width_start", "amplitude_start"), np.nan)
+    return rows.changed(is_new, **blank, **{name: values[is_new] for name, values in columns.items()})
+
+
+def _placed(rows: ModeList, is_expected: Array, nu: Array, least_sigma: float) -> ModeList:
+    """Each mode is confined near its given frequency, and cannot take the peak of a given mode of another degree.
+
+    One that the pattern expected there keeps its prior, so a star's own rows give the same values again.
+    """
+    sigma = np.maximum(rows.width, least_sigma)
+    gaps = np.where(rows.l[:, None] != rows.l, nu - nu[:, None], 0)
+    room = np.where(abs(gaps) > sigma[:, None] / 2, hyper.GIVEN_SHARE_OF_GAP * abs(gaps), np.inf)
+    below, above = (np.where(side * gaps > 0, room, np.inf).min(axis=1) for side in (-1, 1))
+    reach, moved = hyper.GIVEN_REACH * sigma, ~is_expected
+    rows = _untied(rows, moved, "nu").changed(moved, nu=nu[moved], nu_sigma=sigma[moved], ln_odds=0)
+    return rows.changed(nu_min=nu - np.minimum(below, reach), nu_max=nu + np.minimum(above, reach), nu_start=nu)
+
+
 def _check_in_range(nu: Array, spectrum: Spectrum, star: Identification) -> None:
-    seen_at, (low, high) = np.minimum(nu, 2 * spectrum.nyquist - nu), spectrum.frequency[[0, -1]]
+    seen_at, (low, high) = folded(nu, spectrum.nyquist), spectrum.frequency[[0, -1]]
     if (outside := nu[(seen_at < low) | (seen_at > high)]).size:
         raise InputError(f"the given mode at {outside[0]:g} uHz is outside the spectrum, {low:.4g} to {high:.4g} uHz")
     if (above := nu[nu > star.cutoff]).size:
@@ -113,12 +129,7 @@ def _one_to_one(distance: Array) -> Array:
     return taken
 
 
-def _amplitude_ratio(star: Identification, nu: Array, other: Array) -> Array:
-    return radial_amplitude(star, nu) / radial_amplitude(star, other)
-
-
-def _untied(modes: ModeList, rows: Array | slice, parameter: str) -> ModeList:
-    shared, is_row = modes.shared.copy(), np.zeros(len(modes), bool)
-    is_row[rows] = True
-    shared[np.ix_(is_row, np.char.startswith(modes.shared_names, f"{parameter}:"))] = 0
+def _untied(modes: ModeList, rows: Array, parameter: str) -> ModeList:
+    shared = modes.shared.copy()
+    shared[np.ix_(rows, np.char.startswith(modes.shared_names, f"{parameter}:"))] = 0
     return replace(modes, shared=shared)

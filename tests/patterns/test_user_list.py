@@ -48,6 +48,14 @@ def test_a_given_mode_replaces_the_automatic_one_at_its_place(l):
     assert (there.l.tolist(), there.source_names.tolist(), len(modes)) == ([l], ["user"], len(MODES))
 
 
+def test_given_degrees_hold_where_the_pattern_would_exchange_them():
+    radial, quadrupole = MODES.nu[MODES.l == 0][2], MODES.nu[MODES.l == 2][2]
+    modes = corrected(GivenMode(2, radial), GivenMode(0, quadrupole)).modes
+    given = modes[modes.source_names == "user"]
+    assert given.l.tolist() == [0, 2]
+    np.testing.assert_allclose(given.nu, [quadrupole, radial], atol=1.5)
+
+
 def test_the_given_modes_alone_are_fitted_on_request():
     given = rows_of(MODES[np.argsort(MODES.nu)[1:]])
     modes = corrected(*given, peakbag={"given_only": True}).modes

@@ -20,8 +20,8 @@ BURN_IN = ((30, 0.6), (50, 0.25), (60, 0.08))  # sweeps, and how fast the steps 
 ENCOURAGEMENT = 2.0  # added to the ln odds at first, so that faint modes show where they are
 FEWEST_TO_LEARN, SPREAD_PER_QUARTILE_RANGE = 6, 0.78  # the latter is 1.05 sigma for a normal
 DOUBTFUL = (0.55, 0.995)  # between these p_detect, the chain's noise could move a mode across DETECTED
-# A median from 80 effective samples is within 0.3 sigma of the exact one, and an error within 25%, 19 times in 20.
-ENOUGH_SAMPLES, SHARE_SHORT = 80, 0.12
+# A median from 65 effective samples is within 0.3 sigma of the exact one, and an error within 25%, 19 times in 20.
+ENOUGH_SAMPLES, SHARE_SHORT = 65, 0.15
 MIXED_RHAT, UNMIXED_RHAT = 1.12, 1.25
 MOST_RUNS = 4
 MOST_KEPT = 2000  # a longer run is thinned, unless more samples are to be stored

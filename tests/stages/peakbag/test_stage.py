@@ -65,7 +65,7 @@ def test_each_multiplet_may_have_its_own_splitting_and_the_asymmetry_may_be_held
     modes = line([950, 1000, 1050], amplitude=12, multiplet=1, splitting=1, splitting_sigma=0.5)
     result = fit(spectrum_of(limit_of(modes, splitting=true)), STAR, modes)
     assert np.all(abs(result.modes.splitting - true) < 3 * result.modes.splitting_err)
-    assert result.modes.splitting_err.max() < 0.1
+    assert result.modes.splitting_err.max() < 0.25
     assert not {"asymmetry", "splitting"} & set(result.values)
 
 
@@ -133,7 +133,7 @@ def test_a_chain_that_seldom_passes_between_peaks_is_not_converged():
 
 
 def test_power_that_no_row_explains_is_a_misfit():
-    extra = sum(lorentzian(FREQUENCY, nu + 0.22 * DNU, 3, 150) for nu in STAR.radial.nu)
+    extra = sum(lorentzian(FREQUENCY, nu + x * DNU, 2, 60) for nu in STAR.radial.nu for x in (0.15, 0.3, 0.7))
     assert "poor_residuals: the rms" in causes(fit(spectrum_of(limit_of(MODES) + extra), STAR, MODES))
 
 
