@@ -185,6 +185,7 @@ def environment_with(folder: Path, *requirements: object) -> Path:
     python = folder / "bin" / "python"
     if not (folder / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *map(str, requirements)], check=True)
+        unpinned = {name: value for name, value in os.environ.items() if name not in ("PIP_CONSTRAINT", "PYTHONPATH")}
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *map(str, requirements)], env=unpinned, check=True)
         (folder / "ready").touch()
     return python

@@ -93,5 +93,5 @@ def _run_pysyd(contest: Contest, spectrum: Path) -> dict[str, float]:
     command = (_python(contest, "pysyd").with_name("pysyd"), "run", "--star", 6117517, "--of", 1)
     # The lesser of two tries: the first ever also compiles its modules, and builds matplotlib's list of fonts.
     tries = [measure(*command, folder=folder, environment=os.environ | {"MPLBACKEND": "agg"}) for _ in range(2)]
-    found = pd.read_csv(folder / "results" / "6117517" / "global.csv").set_index("parameter").value
+    found = pd.read_csv(folder / "results" / "6117517" / "global_1.csv").set_index("parameter").value
     return {"cpu_s": min(cost.cpu_s for cost in tries), "peak_mb": tries[-1].peak_mb, "dnu": float(found["dnu"])}
