@@ -58,7 +58,10 @@ def with_given_modes(modes: ModeList, given: Sequence[GivenMode], spectrum: Spec
     # A new mode borrows its priors from the nearest one of its degree or, failing that, of any degree above 0.
     unlike = 2.0 * ~is_mode + (l[:, None] != modes.l) * (1 + (modes.l == 0))
     rows = modes[np.where(taken >= 0, taken, np.argmin(distance + unlike * np.ptp(np.r_[nu, place]), axis=1))]
-    is_new = taken < 0
+    # A lone m=0 is the centre of its multiplet, as in most published tables.
+    is_sibling = (l[:, None] == l) & (abs(nu[:, None] - nu) < hyper.GIVEN_SAME_DIPOLE * star.dnu)
+    is_component = np.isfinite(labels["m"]) & np.any(is_sibling & (abs(labels["m"]) > 0), axis=1)
+    is_new = (taken < 0) | (is_component & (rows.multiplet > 0))
     is_expected = ~is_new & np.isfinite(rows.nu_sigma) & (abs(nu - rows.nu) < hyper.GIVEN_REACH * _nu_scatter(rows))
     rows = _as_new(rows, is_new, nu, l, star)
     order = np.round(star.order(nu) - l / 2)
@@ -72,7 +75,7 @@ def with_given_modes(modes: ModeList, given: Sequence[GivenMode], spectrum: Spec
         p_degree=1,
         listed_from=0,
         precedence=np.maximum(rows.precedence, hyper.GIVEN_PRECEDENCE),
-        multiplet=(rows.multiplet > 0) & np.isnan(rows.m) & (l > 0),
+        multiplet=(rows.multiplet > 0) & ~is_component & (l > 0),
         present_start=1,
     )
     rows = rows.changed(nu_max=np.minimum(rows.nu_max, star.cutoff))
@@ -96,17 +99,16 @@ def _as_new(rows: ModeList, is_new: Array, nu: Array, l: Array, star: Identifica
 
 
 def _placed(rows: ModeList, is_expected: Array, nu: Array, least_sigma: float) -> ModeList:
-    """Each mode is confined near its given frequency, and cannot take the peak of a given mode of another degree.
+    """Each mode is confined near its given frequency, and cannot take the peak of a given mode of another l or m.
 
     One that the pattern expected there keeps its prior, so a star's own rows give the same values again.
     """
     sigma = np.maximum(rows.width, least_sigma)
-    gaps = np.where(rows.l[:, None] != rows.l, nu - nu[:, None], 0)
-    room = np.where(abs(gaps) > sigma[:, None] / 2, hyper.GIVEN_SHARE_OF_GAP * abs(gaps), np.inf)
-    below, above = (np.where(side * gaps > 0, room, np.inf).min(axis=1) for side in (-1, 1))
-    reach, moved = hyper.GIVEN_REACH * sigma, ~is_expected
+    gaps = abs(nu - nu[:, None]) * ((rows.l[:, None] != rows.l) | (abs(rows.m[:, None] - rows.m) > 0))
+    room = hyper.GIVEN_SHARE_OF_GAP * np.where(gaps > sigma[:, None] / 2, gaps, np.inf).min(axis=1)
+    reach, moved = np.minimum(hyper.GIVEN_REACH * sigma, room), ~is_expected
     rows = _untied(rows, moved, "nu").changed(moved, nu=nu[moved], nu_sigma=sigma[moved], ln_odds=0)
-    return rows.changed(nu_min=nu - np.minimum(below, reach), nu_max=nu + np.minimum(above, reach), nu_start=nu)
+    return rows.changed(nu_min=nu - reach, nu_max=nu + reach, nu_start=nu)
 
 
 def _check_in_range(nu: Array, spectrum: Spectrum, star: Identification) -> None:

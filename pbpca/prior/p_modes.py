@@ -90,7 +90,7 @@ ON_TOP = 1.5  # in the surer mode's widths: within this, a lesser mode could sta
 GIVEN_NU_SIGMA, GIVEN_REACH, GIVEN_PRECEDENCE = 0.003, 3.0, 4.0
 GIVEN_WIDTH_SIGMA, GIVEN_AMPLITUDE_SIGMA = 1.0, 0.8
 GIVEN_SAME_DIPOLE = 0.1  # in dnu: a given dipole that is nearer to its order's replaces it
-GIVEN_SHARE_OF_GAP = 2 / 3  # how far it may move towards a given mode of another degree
+GIVEN_SHARE_OF_GAP = 2 / 3  # how far it may move, against the nearest given mode of another l or m
 
 # The ln of the background's level at each node. Flattening leaves a less certain one.
 BACKGROUND_SIGMA, FLATTENED_BACKGROUND_SIGMA = 0.2, 0.4

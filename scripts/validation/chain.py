@@ -6,6 +6,7 @@ rank among its samples is uniform, and of the modes with a given p_detect that s
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -149,7 +150,7 @@ def calibration_figures(count: int, *, sweeps: int = 600, jobs: int = 1) -> Iter
         note = f"the 68% interval holds {np.mean(abs(pooled - 0.5) < 0.34):.3f} of {pooled.size}"
         yield Figure(f"{kind}: the chance of ranks so uneven", chance, low=CHANCE, note=note)
     p, is_there, most = np.array(p_detect), np.array(present), norm.isf(CHANCE / 2)
-    for low, high in zip(P_DETECT_EDGES, P_DETECT_EDGES[1:], strict=False):
+    for low, high in pairwise(P_DETECT_EDGES):
         inside = (p >= low) & (p < high)
         excess = np.sum((is_there - p) * inside, axis=1)
         variance = max(excess @ excess, np.sum(p * (1 - p) * inside))

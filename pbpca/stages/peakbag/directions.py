@@ -16,14 +16,14 @@ from pbpca.records import Array
 # A parameter is slow if its variance is this many times that which it has with all the others held.
 SLOW, MOST_DIRECTIONS = 2.0, 60
 NEGLECTED = 0.15  # a direction leaves out the terms whose shifts together add this much to chi-squared
-# Derivatives are taken over these distances either way, which are long enough for the cut in a line's wings not to show:
-# in line widths, in ln width, in ln amplitude and in line widths. The star's parameters take a share of their steps.
+# Derivatives are taken over these distances either way, so that the cut in a line's wings does not show: in line
+# widths, in ln width, in ln amplitude and in line widths. The star's parameters take a share of their steps.
 DIFFERENCES, SHARE_OF_STEP = (0.15, 0.35, 0.25, 0.15), 0.5
 CHUNK = 512  # bins
 
 
 class Directions(NamedTuple):
-    """Each is one sigma long. The first three fields are the chain's `value_shifts`, `centre_shifts` and `shared_shifts`."""
+    """Each is one sigma long. The first three fields are the shifts of a `Chain`."""
 
     values: Array
     centres: Array

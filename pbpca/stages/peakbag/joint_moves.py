@@ -31,7 +31,7 @@ class Typical(NamedTuple):
 
 def with_joint_moves(chain: Chain, modes: ModeList, typical: Typical, *, slides: bool) -> Chain:
     terms, count = chain.canvas.terms, len(modes)
-    is_free = terms["is_free"][:count, : r.SPLITTING].all(axis=1)
+    is_free = terms["is_free"][:count, : r.SPLITTING].min(axis=1) > 0
     are_free = is_free[:, None] & is_free
     planned = [(SWAP, pair, SWAP_RATE) for pair in np.argwhere(_rivals(modes) & are_free)]
     planned += [(SPLIT, pair, SPLIT_RATE) for pair in np.argwhere(_blends(typical, count) & are_free)]

@@ -134,7 +134,8 @@ def while_present(values: Array, present: Array) -> Array:
 def _learn(terms: Terms, trace: Trace) -> None:
     """Approximate each term's posterior, given the centre c of its prior, from the sweeps that have it.
 
-    With a normal likelihood that is N(guess + slope c, slope / precision). So var x = slope^2 var c + slope / precision.
+    With a normal likelihood that is N(guess + slope c, slope / precision),
+    so var x = slope^2 var c + slope / precision.
     """
     counts = trace.present.sum(axis=0)
     rows = np.flatnonzero(counts >= FEWEST_TO_LEARN)
