@@ -11,9 +11,9 @@ from pbpca.records import Array, Target
 
 FEATURES = ("epsilon", "numax", "mode_width", "teff")
 # How this pipeline's values differ from the table's for the same stars: the mean, and the scatter beyond their errors.
-METHOD_OFFSET = np.array([0.0, 0.0, 0.07, 0.0])
-METHOD_SCATTER = np.array([0.02, 0.008, 0.06, 0.0])
-FLATTENED_SCATTER = np.array([0.0, 0.04, 0.0, 0.0])  # dividing by the background moves numax
+METHOD_OFFSET = np.array([0.01, 0.0, -0.03, 0.0])
+METHOD_SCATTER = np.array([0.015, 0.006, 0.04, 0.0])
+FLATTENED_SCATTER = np.array([0.02, 0.04, 0.2, 0.0])  # dividing by a smoothed spectrum moves numax, and distorts lines
 NEIGHBOURS, ROUNDS, DEGREES_OF_FREEDOM = 1000, 12, 6
 SUREST = 0.995  # radial modes cannot tell more: some stars are unlike the rest of their kind
 NEAREST_HELIUM, ANCHOR_WEIGHT = 100, 50  # stars of known state; and how many stars each state's are worth together
@@ -46,13 +46,19 @@ def helium_probability(table: PriorTable, others: Array, target: Target, star: I
 
     teff = target.teff.value if target.teff else star.teff
     teff_err = (target.teff.sigma or TEFF_SIGMA) if target.teff else teff
-    measured = np.array([star.epsilon, star.numax, star.width(star.numax), teff])
+    measured = np.array([star.epsilon, star.numax, central_width(star), teff])
     errors = np.array([*(getattr(star, f"{name}_err", 0.0) for name in FEATURES[:3]), teff_err])
     errors[1:] /= measured[1:] * np.log(10)
     measured[1:] = np.log10(measured[1:])
     noise = np.diag(errors**2 + METHOD_SCATTER**2 + flattened * FLATTENED_SCATTER**2)
     probability = _helium_share((measured - METHOD_OFFSET - intercept)[None], shapes, share, noise)[0]
     return float(np.clip(probability, 1 - SUREST, SUREST))
+
+
+def central_width(star: Identification) -> float:
+    """Of the radial modes about numax. One order's is too noisy."""
+    weights = np.exp(-0.5 * ((star.radial.nu - star.numax) / star.env_width) ** 2)
+    return float(np.exp(np.average(np.log(star.radial.width), weights=weights)))
 
 
 def _shape(anchor: Array, near: Array, weights: Array) -> tuple[Array, Array]:
