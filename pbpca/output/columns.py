@@ -115,7 +115,7 @@ _STAR_VALUES = (
     *_frequency("splitting_envelope", "Rotational splitting of a giant's pressure modes"),
     Column("splitting_envelope_limit", "95% upper limit, where that is not measured", "uHz", doppler=1),
     *_frequency("splitting_asymmetry", "The gravity modes' nu(-1) + nu(+1) - 2 nu(0) at numax"),
-    _text("rotation_reason", "Why splitting_core is empty"),
+    _text("rotation_reason", "Why splitting_core, or else splitting_asymmetry, is empty"),
     *_frequency("glitch_amplitude", "Amplitude of the helium glitch at numax, where significant"),
     *_measured("glitch_depth", "Its acoustic depth", "s", doppler=-1),
     Column("buoyancy_glitch", "rms buoyancy glitch, in periods of the gravity modes"),

@@ -38,7 +38,9 @@ MOST_FITS = {"RGB": 5, "CHeB": 4, "subgiant": 10}  # of the search's best soluti
 
 
 def comb_of(spectrum: Spectrum, star: Identification) -> Comb:
-    return measure_comb(spectrum, star, multiplets=star.dnu > MULTIPLET_DNU, crossings=MULTIPLET_DNU < star.dnu < DWARF_DNU)
+    return measure_comb(
+        spectrum, star, multiplets=star.dnu > MULTIPLET_DNU, crossings=MULTIPLET_DNU < star.dnu < DWARF_DNU
+    )
 
 
 def state_name(state: str, star: Identification) -> str:
@@ -97,7 +99,9 @@ def _solve(loose: LoosePeaks, chains: int, least_ln_odds: float, rng: np.random.
         if clusters.sure_count >= FEWEST_PEAKS:
             centres = _of_clusters(loose, clusters, guesses + search(clusters, False))
             guesses = guesses[:1] + [solution.fit.guess() for solution in centres[:1]]
-    solutions = _without_repeats([_fitted(loose, *model, guess) for guess in guesses for model in _models(loose, guess)])
+    solutions = _without_repeats(
+        [_fitted(loose, *model, guess) for guess in guesses for model in _models(loose, guess)]
+    )
     if solutions and prior.core.magnetic and not (seen.comb.multiplets or solutions[0].fit.relation.has_field):
         # A field's mean shift looks like another dpi1, so the search does not look for it.
         best = solutions[0].fit

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 from scipy.special import softmax
 
 from pbpca.binning import Bins, average, coherent_resolution, even_edges
@@ -118,22 +119,27 @@ def measure_comb(spectrum: Spectrum, star: Identification, *, multiplets: bool, 
         nu_err=star.radial.nu_err,
         bins=_signal_to_noise(spectrum, star, nu[0] - MARGIN * dnu, nu[-1] + MARGIN * dnu, bin_width),
     )
+    ln_prior = -0.5 * (SHIFTS / hyper.RADIAL_SCATTER) ** 2
     if crossings:
-        nu = _nearest_peaks(comb)
-        comb = replace(comb, nu=nu)
+        comb = replace(comb, nu=(nu := _nearest_peaks(comb)))
+        ln_prior = np.where(
+            abs(SHIFTS) * dnu < comb.width(nu)[:, None] + np.diff(WIDE_SHIFTS)[0] * dnu, ln_prior, -np.inf
+        )
     gains = comb.scan(1 + comb.quadrupoles(), nu, SHIFTS * dnu, comb.width(nu), comb.power(nu))
-    weights = softmax(gains - 0.5 * (SHIFTS / hyper.RADIAL_SCATTER) ** 2, axis=1)
+    weights = softmax(gains + ln_prior, axis=1)
     shift = weights @ SHIFTS
     error = np.sqrt(np.maximum(weights @ SHIFTS**2 - shift**2, 0) + np.diff(SHIFTS)[0] ** 2 / 12)
     return replace(comb, nu=nu + shift * dnu, nu_err=error * dnu)
 
 
 def _nearest_peaks(comb: Comb) -> Array:
+    """Of the peaks that surely stand out, the one that is nearest to each expected place."""
     star, nu = comb.star, comb.nu
     gains = comb.scan(1 + comb.quadrupoles(), nu, WIDE_SHIFTS * star.dnu, comb.width(nu), comb.power(nu))
-    gains *= hyper.STRONGEST_CLAIM / np.maximum(gains.max(axis=1, keepdims=True), hyper.STRONGEST_CLAIM)
+    is_peak = (gains == maximum_filter1d(gains, 3)) & (gains > 0)
+    claims = is_peak * gains / (1 + abs(gains) / hyper.STRONGEST_CLAIM)
     sigma = hyper.SMOOTH_SCATTER * (1 + hyper.SMOOTH_GROWTH * ((nu[:, None] - star.numax) / star.env_width) ** 2)
-    return nu + star.dnu * WIDE_SHIFTS[np.argmax(gains - 0.5 * (WIDE_SHIFTS / sigma) ** 2, axis=1)]
+    return nu + star.dnu * WIDE_SHIFTS[np.argmax(claims - 0.5 * (WIDE_SHIFTS / sigma) ** 2, axis=1)]
 
 
 def _signal_to_noise(spectrum: Spectrum, star: Identification, low: float, high: float, width: float) -> Bins:

@@ -94,7 +94,10 @@ def regular_rows(seen: PeakList, degrees: tuple[int, ...] = (0, 2, 3)) -> ModeLi
     star, n = comb.star, comb.star.radial.n
     if comb.multiplets:  # the identified orders may have been drawn to mixed modes
         smooth = replace(star, radial=replace(star.radial, nu=star.frequency(n)))
-        rows, core = p_modes(comb.spectrum, smooth, SUBGIANT, degrees=degrees, multiplets=True), hyper.QUADRUPOLE_SPLITTING
+        rows, core = (
+            p_modes(comb.spectrum, smooth, SUBGIANT, degrees=degrees, multiplets=True),
+            hyper.QUADRUPOLE_SPLITTING,
+        )
         rows = rows.changed(rows.l == 2, splitting=core.mean, splitting_sigma=core.sigma)
     else:
         rows = p_modes(comb.spectrum, star, GIANT, degrees=degrees, multiplets=False)
@@ -141,7 +144,11 @@ def candidate_rows(seen: PeakList, dipoles: Array, zeta: Array, wanted: Array) -
         present_start=density > other.octupole + other.spurious,
     )
     wanted = wanted & (peaks.nu < star.cutoff)
-    return split_by_core(rows, 1 - p_share)[wanted & ~_is_part_of_pair(seen, is_quadrupole)] if comb.multiplets else rows[wanted]
+    return (
+        split_by_core(rows, 1 - p_share)[wanted & ~_is_part_of_pair(seen, is_quadrupole)]
+        if comb.multiplets
+        else rows[wanted]
+    )
 
 
 def _is_part_of_pair(seen: PeakList, is_quadrupole: Array) -> Array:
@@ -154,7 +161,7 @@ def _is_part_of_pair(seen: PeakList, is_quadrupole: Array) -> Array:
 
 def split_by_core(rows: ModeList, zeta: Array) -> ModeList:
     """The rows as whole multiplets, each with a splitting of its own about `mixed_splitting`."""
-    core = hyper.MULTIPLET_CORE_SPLITTING
-    changed = {"multiplet": 1, "splitting": zeta * core.mean, "splitting_share": 1 - zeta}
-    columns = rows.columns() | changed | {"splitting_sigma": hyper.OWN_SPLITTING_SIGMA}
-    return ModeList.of(rows.terms() | {"splitting:core": zeta * core.sigma}, **columns)
+    core, of_core = hyper.MULTIPLET_CORE_SPLITTING, zeta * physics.g_splitting_ratio(rows.l)
+    changed = {"multiplet": 1, "splitting": of_core * core.mean, "splitting_share": 1 - zeta}
+    columns = rows.columns() | changed | {"splitting_sigma": hyper.OWN_SPLITTING_SIGMA * rows.l}
+    return ModeList.of(rows.terms() | {"splitting:core": of_core * core.sigma}, **columns)

@@ -63,10 +63,14 @@ class MixedDipoles:
         return dpi1, eps_g, fit.ln_z + ln_prior + LN_TAILS
 
     @property
-    def whole_turns(self) -> float:
-        """Of the likeliest eps_g: the number that the fit's orders lack."""
+    def eps_g(self) -> float:
+        """The likeliest. Its whole turns are the number that the fit's orders lack."""
         _, eps_g, ln_z = self.along_dpi1
-        return float(np.floor(eps_g[np.argmax(ln_z)]))
+        return float(eps_g[np.argmax(ln_z)])
+
+    @property
+    def whole_turns(self) -> float:
+        return float(np.floor(self.eps_g))
 
     def draws(self, count: int, rng: np.random.Generator) -> dict[str, Array]:
         """From the posterior. The priors on dpi1 and eps_g act along dpi1, and the rest is normal."""
@@ -124,7 +128,9 @@ class MixedDipoles:
             present_start=1,
         )
         rows = split_by_core(rows, rows.zeta) if comb.multiplets else rows
-        gain = seen.expected_gain(rows.nu_start, rows.width, rows.amplitude**2 * comb.power_per_amplitude(rows.nu_start))
+        gain = seen.expected_gain(
+            rows.nu_start, rows.width, rows.amplitude**2 * comb.power_per_amplitude(rows.nu_start)
+        )
         rows = rows.changed(ln_odds=np.log(gain / (gain + hyper.HALF_SHOWN_GAIN) + hyper.LEAST_SEEN))
         rows = rows[self._worth_fitting(rows, gain)]
 

@@ -20,7 +20,9 @@ NEAREST_HELIUM, ANCHOR_WEIGHT = 100, 50  # stars of known state; and how many st
 STUDENT_SCALE = 0.8  # of the covariance
 
 
-def helium_probability(table: PriorTable, others: Array, target: Target, star: Identification, *, flattened: bool) -> float:
+def helium_probability(
+    table: PriorTable, others: Array, target: Target, star: Identification, *, flattened: bool
+) -> float:
     """Two Student distributions, fitted to the table's stars of like dnu.
 
     Few bright RGB stars have a dpi1, so the stars without one take part too, each shared between the two by its odds.

@@ -51,6 +51,11 @@ def mixed_splitting(zeta: Number, core: Number, envelope: Number) -> Array:
     return np.asarray(zeta) * core + (1 - np.asarray(zeta)) * envelope
 
 
+def g_splitting_ratio(l: Number) -> Array:
+    """The splitting of a pure g mode over that of l=1. It goes as 1 - 1 / (l (l + 1)) (Ledoux 1951)."""
+    return 2 * (1 - 1 / (np.asarray(l) * (np.asarray(l) + 1)))
+
+
 def g_mode_shift(m: Number, nu_over_numax: Number, core: Number, asymmetry: Number, magnetic: Number = 0.0) -> Array:
     """m core + (magnetic + asymmetry (m^2 / 2 - 1 / 3)) (numax / nu)^3, for l=1 (Li et al. 2022).
 

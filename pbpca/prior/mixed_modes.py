@@ -128,6 +128,8 @@ BESIDE_OCTUPOLE = 0.2  # the share of that which is left once the l=3 line itsel
 SECOND_PEAK = 0.1  # the chance that a fitted mode shows as a second peak too
 QUADRUPOLE_DENSITY = 1.3  # of mixed l=2 modes, at the pure one
 QUADRUPOLE_REACH = {10.0: 0.03, 18.0: 0.035, 30.0: 0.08, 45.0: 0.1}  # its Lorentzian half width, by dnu
+# The coupling of l=2 is about this share of q^2, up to a limit. G modes closer than so many line widths are blended.
+QUADRUPOLE_COUPLING, STRONGEST_QUADRUPOLE_COUPLING, BLENDED_WIDTHS = 0.5, 0.03, 5.0
 AVOIDED_CROSSING = 0.03  # the lesser of a subgiant's two mixed l=2 modes keeps about this far from the pure one
 LINE_SHAPE_DENSITY = 3.0  # on a p mode, of what its model misses
 LEFTOVER_DENSITY, LEFTOVER_POWER = 3.0, 0.08  # of what the background misses: as broad as a radial mode, and this faint
@@ -149,7 +151,9 @@ RIDGE_BREADTHS = (0.0, 1.5, 5.0)  # uHz: what rotation adds to a multiplet's wid
 ON_RIDGE = 0.06  # a peak this near the ridge is that order's dipole
 
 # The rows of the mode list. The sigmas of widths and amplitudes are of their ln.
-HALF_SHOWN_GAIN = 6.0  # a predicted mode's odds of showing are even if it is strong, and half that at this expected gain
+HALF_SHOWN_GAIN = (
+    6.0  # a predicted mode's odds of showing are even if it is strong, and half that at this expected gain
+)
 MIXED_WIDTH_SIGMA, MIXED_AMPLITUDE_SIGMA = 0.5, 0.35  # of one mode about the pattern's value
 SHARED_WIDTH_SIGMA, SHARED_AMPLITUDE_SIGMA = 0.4, 0.2  # of all of them together
 UNSPLIT_WIDTH = 0.02  # uHz: what a splitting too small to see adds to the width of a g mode
@@ -159,7 +163,10 @@ CANDIDATE_SHARE = 0.6  # of its multiplet's power, in one that stands out among 
 MIXED_QUADRUPOLE_SHARE = 0.2  # 1 - zeta of a mixed l=2 mode that stands out beside its order's main one
 FAINTEST_CANDIDATE, NARROWEST_CANDIDATE = 0.25, 0.015  # in radial amplitudes, and in uHz
 MOST_DIPOLES_PER_ORDER = 6.0  # that stand out
-UNRESOLVED_WIDTH, UNRESOLVED_AMPLITUDE = LogNormal(0.15, 0.5), LogNormal(0.5, 0.6)  # in dnu, and of the order's dipoles
+UNRESOLVED_WIDTH, UNRESOLVED_AMPLITUDE = (
+    LogNormal(0.15, 0.5),
+    LogNormal(0.33, 0.65),
+)  # in dnu, and of the order's dipoles
 UNRESOLVED_NU_SIGMA = 0.025
 DIPOLE_POWER_LIMITS, SUPPRESSED_POWER = (0.1, 2.5), 0.7  # over that of l=0 (Stello et al. 2016)
 

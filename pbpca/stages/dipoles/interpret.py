@@ -7,16 +7,16 @@ import numpy as np
 from pbpca.dipoles import Dipoles, Solution
 from pbpca.identification import Identification
 from pbpca.inference.summary import summary
-from pbpca.modes import Interpretation, ModeList, ModeSamples
+from pbpca.modes import Interpretation, ModeSamples
 from pbpca.patterns.choose import FEWEST_PEAKS, comb_of
 from pbpca.patterns.comb import Comb
 from pbpca.patterns.dipole_peaks import Alternatives, alternatives, noise_density
 from pbpca.patterns.matching import RelationFit, assignment, fit_relation
 from pbpca.peaks import Peaks
-from pbpca.physics.mixed import g_phase, quadrupole_period_spacing
 from pbpca.physics.profile import observed_width
 from pbpca.prior import mixed_modes as hyper
 from pbpca.records import DETECTED, Array, Spectrum
+from pbpca.stages.dipoles.quadrupoles import quadrupole_orders, with_pure_quadrupoles
 from pbpca.stages.dipoles.rotation import giant_rotation, multiplet_rotation, rotation_values
 from pbpca.stages.dipoles.stored import restored
 
@@ -38,9 +38,7 @@ def interpret(
     peaks = _measured(comb, samples[rows])
     other = alternatives(comb, peaks)
     # The chain has already weighed each row against the radial mode and the background, and against an l=3 line.
-    other = other._replace(
-        spurious=noise_density(comb, peaks), octupole=other.octupole * hyper.BESIDE_OCTUPOLE
-    )
+    other = other._replace(spurious=noise_density(comb, peaks), octupole=other.octupole * hyper.BESIDE_OCTUPOLE)
     relation, guess = restored(solution, comb)
     fit = fit_relation(relation, peaks, other.total, guess)
     labels, p_quadrupole = _labels(fit, solution, peaks, other)
@@ -51,17 +49,25 @@ def interpret(
         modes = modes.changed(rows[blank], **{name: labels[name][blank]})
     samples = replace(samples, modes=modes)
 
-    draws: dict[str, Array] = {}
+    p_mixed = ((modes.source == "user") & (modes.l == 2) & np.isfinite(modes.n_g)).astype(float)
+    p_mixed[rows[is_ours]] = p_quadrupole[is_ours]
+    draws, reasons = _rotation(fit, solution, samples, rng)
+    samples, allowance = with_pure_quadrupoles(fit, samples, p_mixed, rng)
+    arrays = {f"{name}_samples": column.astype(np.float32) for name, column in draws.items()}
+    arrays["quadrupole_allowance"] = allowance
+    return Interpretation(samples=samples, values=rotation_values(draws), labels=reasons, arrays=arrays)
+
+
+def _rotation(
+    fit: RelationFit, solution: Solution, samples: ModeSamples, rng: np.random.Generator
+) -> tuple[dict[str, Array], dict[str, str]]:
+    """Draws of what is measured, and the reason for what is not, if that has changed."""
     if solution.has_splitting:
         draws = giant_rotation(fit, len(samples.nu), rng)
-    elif comb.multiplets:
-        draws = multiplet_rotation(samples[(modes.l == 1) & np.isfinite(modes.zeta) & (samples.p_detect >= DETECTED)], rng)
-    return Interpretation(
-        samples=_with_pure_quadrupoles(comb, samples, rows[is_ours], p_quadrupole[is_ours], rng),
-        values=rotation_values(draws),
-        labels={"rotation_reason": ""} if draws else {},
-        arrays={f"{name}_samples": column.astype(np.float32) for name, column in draws.items()},
-    )
+        return draws, {"rotation_reason": "" if "splitting_asymmetry" in draws else "no full triplets"}
+    is_dipole = (samples.modes.l == 1) & np.isfinite(samples.modes.zeta) & (samples.p_detect >= DETECTED)
+    draws = multiplet_rotation(samples[is_dipole], rng) if fit.relation.comb.multiplets else {}
+    return draws, {"rotation_reason": "multiplets fitted whole"} if draws else {}
 
 
 def _measured(comb: Comb, samples: ModeSamples) -> Peaks:
@@ -84,7 +90,7 @@ def _measured(comb: Comb, samples: ModeSamples) -> Peaks:
 
 def _labels(fit: RelationFit, solution: Solution, peaks: Peaks, other: Alternatives) -> tuple[dict[str, Array], Array]:
     """The columns of the mode list for each peak, and the probability that it is a mixed l=2 mode."""
-    comb, modes, match, count = fit.relation.comb, fit.modes, fit.match, len(peaks)
+    modes, match, count = fit.modes, fit.match, len(peaks)
     peak, mode = assignment(match)
     on_mode = match.on_mode.copy()
     on_mode[:, mode] *= hyper.SECOND_PEAK  # a mode that has its peak hardly has another
@@ -106,11 +112,8 @@ def _labels(fit: RelationFit, solution: Solution, peaks: Peaks, other: Alternati
     labels["n_p"] = np.round(fit.relation.p(fit.values, peaks.nu))
     labels["n_p"][peak] = np.round(fit.relation.p(fit.values, modes.nu[mode]))
 
-    # An l=2 mode has the order of the nearest g mode of a series with the dipoles' phase.
     is_quadrupole = (l == 2) & (by_degree[1] > 0.5)
-    eps_g = g_phase(solution.pivot, fit.value("dpi1"), fit.value("phase")) - solution.whole_turns
-    n_g = np.round(g_phase(peaks.nu, quadrupole_period_spacing(fit.value("dpi1")), eps_g))
-    n_p = np.round(comb.order(peaks.nu + comb.star.d02)) - 1
+    n_p, n_g = quadrupole_orders(fit, solution.whole_turns, peaks.nu)
     labels["n_p"] = np.select([l == 1, l == 2], [labels["n_p"], n_p], np.nan)
     labels["n"] = np.where(l == 2, n_p - n_g, labels["n"])
     labels["n_g"] = labels["n_p"] - labels["n"]
@@ -118,41 +121,3 @@ def _labels(fit: RelationFit, solution: Solution, peaks: Peaks, other: Alternati
     return labels | {"l": l, "source": source, "p_degree": by_degree[l - 1, np.arange(count)]}, by_degree[
         1
     ] * ~is_matched
-
-
-def _with_pure_quadrupoles(
-    comb: Comb, samples: ModeSamples, rows: Array, p_quadrupole: Array, rng: np.random.Generator
-) -> ModeSamples:
-    """Each order's pure l=2 mode is the mean of its mixed ones, weighted by their power, since sum (1 - zeta) nu = nu_p.
-
-    In each sweep, a peak counts with the probability that it has that degree. A distant one counts for little, since
-    it is seen only where it happens to be strong.
-    """
-    modes = samples.modes
-    main = np.flatnonzero((modes.l == 2) & (modes.source == "p_mode"))
-    order = np.round(comb.order(samples.median("nu")[rows] + comb.star.d02)) - 1
-    belongs = order[:, None] == modes.n[main]
-    distance = comb.offset(samples.median("nu")[rows], -comb.star.d02 / comb.star.dnu)
-    taper = 1 / (1 + (distance / hyper.by_dnu(hyper.QUADRUPOLE_REACH, comb.star.dnu)) ** 4)
-    counts = taper * (samples.present[:, rows] & (rng.random((len(samples.nu), rows.size)) < p_quadrupole))
-    power, own = counts * samples.amplitude[:, rows] ** 2, samples.present[:, main] * samples.amplitude[:, main] ** 2
-    total = own + power @ belongs
-    present, lines = total > 0, samples[main]
-    shift = ((power * samples.nu[:, rows]) @ belongs - (total - own) * lines.nu) / np.where(present, total, 1)
-    pure = replace(
-        lines, present=present, nu=lines.nu + shift, amplitude=np.where(present, np.sqrt(total), lines.amplitude)
-    )
-    return replace(samples, modes=_main_lines(samples, main, comb.multiplets)) + pure
-
-
-def _main_lines(samples: ModeSamples, main: Array, multiplets: bool) -> ModeList:
-    """An order's broad l=2 line is itself a mixed mode where it is a whole multiplet beside another; else it is not listed."""
-    modes, nu = samples.modes, samples.median("nu")
-    partners = np.flatnonzero((modes.l == 2) & (modes.source == "mixed") & (samples.p_detect >= DETECTED) & multiplets)
-    changed = modes.changed(main, listed_from=np.inf)
-    for row in main:
-        for partner in partners[modes.n_p[partners] == modes.n[row]][:1]:
-            n = modes.n[partner] + np.sign(nu[row] - nu[partner])
-            labels = {"n": n, "n_p": modes.n[row], "n_g": modes.n[row] - n}
-            changed = changed.changed(np.array([row]), source="mixed", listed_from=DETECTED, **labels)
-    return changed

@@ -97,7 +97,10 @@ def _solved(odds: Odds, is_sure: bool, rng: np.random.Generator) -> Fit[Dipoles]
         guide = replace(guide, inclinations=sample_inclination(guide.seen, fit, SAMPLES, rng))
     has_crossings = fit.modes.zeta[assignment(fit.match)[1]].sum() > FEWEST_CROSSINGS
     reason = "" if is_sure and has_crossings else "rival aliases" if has_crossings else "too few peaks"
-    labels = {"dipole_model": "crossings" if choose.state_name(guide.state, comb.star) == "subgiant" else "mixed", "dpi1_reason": reason}
+    labels = {
+        "dipole_model": "crossings" if choose.state_name(guide.state, comb.star) == "subgiant" else "mixed",
+        "dpi1_reason": reason,
+    }
     values = {"ln_odds_coupled": odds.ln_odds_coupled} if np.isfinite(odds.ln_odds_coupled) else {}
     draws: dict[str, Array] = {}
     if not reason:
