@@ -13,7 +13,7 @@ LN_WIDTH_STEP = 0.2
 NARROWEST = 1 / 8  # in bins; a narrower line looks the same
 EVEN, ODD = range(2)
 # A line's wings are followed until the rest would add less than this to chi-squared.
-LOST_INFORMATION = 0.05
+LOST_INFORMATION = 0.15
 LN_STRENGTH_STEP, STRENGTHS = 0.25, 80
 SHORTEST_REACH = 2.0  # in widths
 

@@ -64,6 +64,7 @@ def with_given_modes(modes: ModeList, given: Sequence[GivenMode], spectrum: Spec
     is_new = (taken < 0) | (is_component & (rows.multiplet > 0))
     is_expected = ~is_new & np.isfinite(rows.nu_sigma) & (abs(nu - rows.nu) < hyper.GIVEN_REACH * _nu_scatter(rows))
     rows = _as_new(rows, is_new, nu, l, star)
+    rows = rows.changed(amplitude=rows.amplitude / np.sqrt(1 + 2 * l * is_component * rows.multiplet))
     order = np.round(star.order(nu) - l / 2)
     is_numbered = is_new & is_pure & (rows.source == "p_mode") & (rows.l == l)
     is_numbered &= ~np.any((order[:, None] == modes.n) & (l[:, None] == modes.l), axis=1)  # beyond the list's orders

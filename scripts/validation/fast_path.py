@@ -29,7 +29,7 @@ from validation.figures import Figure
 from validation.workbench import Workbench, targets_in
 
 BURN_IN, KEPT, THINNING = 1500, 3000, 6
-FINER_BINS, LONGER_WINGS = 2, 10  # the latter in lost information
+FINER_BINS, LONGER_WINGS = 3, 30  # the latter in lost information
 COMPARED = ("nu", "width", "amplitude")
 
 

@@ -6,7 +6,7 @@ from validation.chain import observed, prior_draw, small_star
 
 from pbpca.kernels import render as r
 from pbpca.kernels.chain import exclusion_change, log_prior
-from pbpca.kernels.profiles import EVEN, LN_WIDTH_STEP, NARROWEST, PHASES, tabulate
+from pbpca.kernels.profiles import EVEN, LN_WIDTH_STEP, LOST_INFORMATION, NARROWEST, PHASES, tabulate
 from pbpca.kernels.rotation import multiplet_share
 from pbpca.physics.likelihood import log_likelihood
 from pbpca.physics.rotation import multiplet_shares
@@ -38,7 +38,7 @@ def model_of(chain, region):
 def test_the_drawn_model_is_the_plain_one(seed, nyquist):
     spectrum, star, modes = small_star()
     spectrum, rng = replace(spectrum, nyquist=nyquist), np.random.default_rng(seed)
-    for lost, most_chi_squared in ((1e-4, 0.05), (0.05, 0.05 * len(modes) * 2)):
+    for lost, most_chi_squared in ((1e-4, 0.05), (LOST_INFORMATION, 2 * LOST_INFORMATION * len(modes))):
         region = cut_region(spectrum, star, modes, lost_information=lost)
         state = prior_draw(region, modes, rng)
         misses = model_of(chain_at(region, modes, state), region) / density.limit_spectrum(region, modes, state) - 1

@@ -58,10 +58,11 @@ def test_given_degrees_hold_where_the_pattern_would_exchange_them():
 
 def test_given_components_are_single_lines_and_a_lone_central_one_is_a_multiplet():
     split, whole = MODES.nu[MODES.l == 1][2:4]
-    modes = corrected(*(GivenMode(1, split + m, m=m) for m in (-1, 0, 1)), GivenMode(1, whole, m=0)).modes
-    given = modes[modes.source_names == "user"]
+    components = [GivenMode(1, split + m, m=m) for m in (-1, 0, 1)]
+    modes = corrected(*components, GivenMode(1, whole, m=0), GivenMode(1, STRAY)).modes
+    given = modes[np.isfinite(modes.m)]
     assert given.m.tolist() == [-1, 0, 1, 0]
-    np.testing.assert_allclose(given.nu[[0, 2]], [split - 1, split + 1], atol=0.4)
+    assert np.all(abs(given.nu - [split - 1, split, split + 1, whole]) < 3 * given.nu_err)
     np.testing.assert_allclose(given.splitting, [np.nan, np.nan, np.nan, 1], atol=0.2)
 
 

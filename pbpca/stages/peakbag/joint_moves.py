@@ -13,7 +13,7 @@ from pbpca.stages.peakbag.directions import slow_directions
 SWAP_SIGMAS = 3.0  # two modes may change places if their priors in frequency come this near
 BLENDED = 0.8  # two lines are a blend if they are closer than this times the sum of their widths
 RARE, SOMETIMES, OFTEN = 0.02, 0.15, 0.4  # shares of the sweeps that have a mode
-SWAP_RATE, SPLIT_RATE, SLIDE_RATE = 0.7, 1.0, 0.6  # in a sweep
+SWAP_RATE, SPLIT_RATE, SLIDE_RATE = 0.4, 1.0, 0.6  # in a sweep
 SLIDE_STEP = 2.0  # in sigma, before tuning
 # A mode that leans on others is ill served by proposals about its own posterior, and takes more plain steps.
 STEPS_PER_INFLATION, MOST_STEPS = 0.5, 0.7

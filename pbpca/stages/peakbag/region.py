@@ -12,7 +12,7 @@ from pbpca.prior.p_modes import BACKGROUND_SIGMA, FLATTENED_BACKGROUND_SIGMA
 from pbpca.records import Array, Spectrum
 
 DAY = 0.0864  # in 1/uHz
-BINS_PER_LINE, NARROW_PERCENTILE = 3, 10  # across the narrowest tenth of the modes
+BINS_PER_LINE, NARROW_PERCENTILE = 2, 10  # across the narrowest tenth of the modes
 MOST_BINS = 40_000
 MARGIN, WIDEST_LINE = 0.4, 0.6  # in dnu
 # A line's wings are followed for LONG_REACH dnu, or out to the second daily alias, if that takes under REACH_BINS.

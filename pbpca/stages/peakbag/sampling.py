@@ -22,8 +22,8 @@ FEWEST_TO_LEARN, SPREAD_PER_QUARTILE_RANGE = 6, 0.78  # the latter is 1.05 sigma
 DOUBTFUL = (0.55, 0.995)  # between these p_detect, the chain's noise could move a mode across DETECTED
 # A median from 65 effective samples is within 0.3 sigma of the exact one, and an error within 25%, 19 times in 20.
 ENOUGH_SAMPLES, SHARE_SHORT = 65, 0.15
-MIXED_RHAT, UNMIXED_RHAT = 1.12, 1.25
-MOST_RUNS = 4
+MIXED_RHAT, UNMIXED_RHAT = 1.15, 1.3
+MOST_RUNS = 5
 MOST_KEPT = 2000  # a longer run is thinned, unless more samples are to be stored
 
 
@@ -44,8 +44,8 @@ class Effort:
 
 SEARCHING, SETTLING = Effort(walks=1, jumps=4), Effort(walks=1, jumps=1)
 SURE = Effort(walks=0.2, jumps=0.4, mirrors=1, death=0.1, trust=0.9)
-IN_DOUBT = Effort(walks=0.3, jumps=3, mirrors=1)
-FAINT = Effort(walks=0.1, jumps=1, mirrors=1)
+IN_DOUBT = Effort(walks=0.2, jumps=2.5, mirrors=1)
+FAINT = Effort(walks=0.05, jumps=0.7, mirrors=0.4)
 UNLISTED = Effort(walks=0.2, jumps=0.4, mirrors=0.5)
 BACKGROUND = Effort(walks=0.7, jumps=0, mirrors=1)
 LEANING = Effort(walks=0.3, jumps=0, mirrors=0.5)
