@@ -19,11 +19,14 @@ NEGLECTED = 0.15  # a direction leaves out the terms whose shifts together add t
 # Derivatives are taken over these distances either way, so that the cut in a line's wings does not show: in line
 # widths, in ln width, in ln amplitude and in line widths. The star's parameters take a share of their steps.
 DIFFERENCES, SHARE_OF_STEP = (0.15, 0.35, 0.25, 0.15), 0.5
+# The likelihood is even in a splitting, and far from normal. So the modes also follow a shared term of their splittings
+# wholly, by each of these many sigmas.
+SPLITTING_SHIFTS = (0.12, 0.4)
 CHUNK = 512  # bins
 
 
 class Directions(NamedTuple):
-    """Each is one sigma long. The first three fields are the shifts of a `Chain`."""
+    """Each is about a sigma long. The first three fields are the shifts of a `Chain`."""
 
     values: Array
     centres: Array
@@ -62,10 +65,17 @@ def slow_directions(chain: Chain, values: Array, is_present: Array, is_wanted: A
 
     value_shifts, shared = np.zeros((len(shifts), len(terms), r.SIZE)), shifts @ follow.T
     value_shifts[:, term, k] = shifts
-    centres = shared @ loadings.reshape(len(terms) * r.SIZE, chain.shared.size).T
+    is_splitting = (chain.loaded == r.SPLITTING) & chain.loadings.any(axis=1)
+    loose = np.kron(np.array(SPLITTING_SHIFTS)[:, None], np.eye(chain.shared.size)[is_splitting])
+    shared = np.vstack([shared, loose])
+    centres = np.tensordot(shared, loadings, (1, 2))
+    value_shifts = np.concatenate([value_shifts, centres[len(shifts) :]])
+    # A mode that is seldom present follows its prior, or it would hold z back whenever it is.
+    follows = ~is_present[:, None] & (terms.precision * centres**2 > NEGLECTED)
+    value_shifts[follows] = centres[follows]
     by_parameter = np.ones((len(terms), r.SIZE))
     by_parameter[term, k] = covariance.diagonal()
-    return Directions(value_shifts, centres.reshape(value_shifts.shape), shared, by_parameter.max(axis=1))
+    return Directions(value_shifts, centres, shared, by_parameter.max(axis=1))
 
 
 def _information(canvas: r.Canvas, values: Array, is_present: Array, term: Array, k: Array) -> Array:

@@ -17,9 +17,7 @@ SWAP_RATE, SPLIT_RATE, SLIDE_RATE = 0.4, 1.0, 0.6  # in a sweep
 SLIDE_STEP = 2.0  # in sigma, before tuning
 # A mode that leans on others is ill served by proposals about its own posterior, and takes more plain steps.
 STEPS_PER_INFLATION, MOST_STEPS = 0.5, 0.7
-# Slow terms get up to so many times their moves, while that adds no more than this share to the work. A move of the
-# star's rotation or asymmetry redraws most modes.
-MOST_HASTE, ADDED_WORK, HASTE_OF_STAR = 6.0, 0.4, 1.5
+MOST_HASTE, ADDED_WORK = 6.0, 0.4  # slow terms get up to so many times their moves, for this share of more work
 
 
 class Typical(NamedTuple):
@@ -56,11 +54,17 @@ def hasten(chain: Chain, is_slow: Array) -> None:
     terms, moves, groups = chain.canvas.terms, chain.moves, chain.canvas.groups
     pairs = groups[moves["begin"][moves["kind"] != SLIDE, None] + np.arange(2)]
     is_slow = is_slow | np.isin(np.arange(len(terms)), pairs[is_slow[pairs].any(axis=1)])
-    factor = min(1 + ADDED_WORK / is_slow.mean(), MOST_HASTE)
+    is_move_slow = np.array(
+        [is_slow[groups[begin:end]].mean() >= SOMETIMES for begin, end in moves[["begin", "end"]]], bool
+    )
+    own = np.diff(terms["group"]).ravel() * (
+        terms["is_free"].sum(axis=1) * terms["walks"] + terms["jumps"] + terms["mirrors"]
+    )
+    drawings = np.r_[own, moves["rate"] * (moves["end"] - moves["begin"])]
+    factor = min(1 + ADDED_WORK * drawings.sum() / drawings[np.r_[is_slow, is_move_slow]].sum(), MOST_HASTE)
     for name in ("walks", "jumps", "mirrors"):
-        terms[name][is_slow] *= np.where(np.diff(terms["group"][is_slow]).ravel() > 1, HASTE_OF_STAR, factor)
-    for move in moves:
-        move["rate"] *= factor if is_slow[groups[move["begin"] : move["end"]]].mean() >= OFTEN else 1
+        terms[name][is_slow] *= factor
+    moves["rate"][is_move_slow] *= factor
 
 
 def _rivals(modes: ModeList) -> Array:
