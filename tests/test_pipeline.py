@@ -1,9 +1,12 @@
+import shutil
+import subprocess
+import sys
+
 import numpy as np
 
 from pbpca import pipeline, simulate
 from pbpca.records import Measured, Target
-from pbpca.simulate.observe import default_noise
-from pbpca.simulate.survey import USUAL_NUMAX
+from pbpca.sources import PACKAGE
 from pbpca.survey.settings import Settings
 
 
@@ -20,12 +23,15 @@ def test_seeds_differ_by_survey_star_and_stage():
     assert len({pipeline.stage_seed(*key) for key in keys}) == 4
 
 
-def test_an_eclipsing_binary_whose_fit_runs_away_is_no_detection():
-    rng = np.random.default_rng([0, 5])
-    low, high = USUAL_NUMAX["RGB"]
-    numax = low * (high / low) ** rng.random()
-    binary = simulate.draw_contaminant("binary", numax, rng)
-    lightcurve = simulate.make_lightcurve(binary, rng, noise=default_noise(numax))
-    result = pipeline.analyse(Target(id="a"), Settings(), lightcurve)
-    assert result.status == "no_detection"
-    assert "outside the spectrum" in result.labels["message"]
+def test_a_changed_hyperparameter_changes_the_method_and_a_changed_comment_does_not(tmp_path):
+    shutil.copytree(PACKAGE, tmp_path / "pbpca", ignore=shutil.ignore_patterns("*.npz", "output", "__pycache__"))
+    registry = tmp_path / "pbpca" / "parameters.py"
+
+    def digests():
+        program = "from pbpca.pipeline import method_digests; print(method_digests()['identify'])"
+        return subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).strip()
+
+    registry.write_text(registry.read_text() + "# A remark.\n")
+    assert digests() == pipeline.method_digests()["identify"]
+    registry.write_text(registry.read_text().replace("offset=0.012", "offset=0.013"))
+    assert digests() != pipeline.method_digests()["identify"]

@@ -1,9 +1,7 @@
 """The nested sampler's inner loop: a Markov walk inside a likelihood contour, with no Python in it.
 
-The sampler does not explore the prior itself but a *guide*: a mixture of heavy-tailed blobs that covers the
-posterior. Its likelihood is then posterior / guide, which leaves the evidence and the posterior as they are.
-A point is (y, pick): `pick`, in (0, 1), selects blob k, and the parameters are x = centre_k + axes_k @ y, where each
-y is a standard logistic variable.
+The sampler's prior is a reference distribution: each variable is `scale` times a standard logistic variable y. Its
+likelihood is posterior / reference, which leaves the evidence and the posterior as they are.
 """
 
 from collections.abc import Callable
@@ -11,25 +9,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pbpca.kernels.jit import inline, kernel
+from pbpca.kernels.jit import helper, inline
 from pbpca.records import Array
 
-
-class Guide(NamedTuple):
-    cumulative: Array  # the blobs' cumulative weights
-    centres: Array
-    axes: Array
-    inverse_axes: Array
-    log_norms: Array  # ln(weight / |axes|)
+CRANK_NICOLSON, DIFFERENTIAL = range(2)
+FULL_STRIDES = 0.05  # the share of differential moves that can hop from one peak to another
+GROWTH, SHRINKAGE = 1.007, 0.997  # of a move's stride, when it is accepted and not: 30% are accepted
 
 
-class Moves(NamedTuple):
+class Walk(NamedTuple):
+    scale: float  # of the reference distribution
     steps: int
-    scales: Array  # of the Crank-Nicolson and differential moves; tuned as the walk goes
+    strides: Array  # of each kind of move; tuned as the walk goes
 
 
-@kernel
-def log_logistic(y: Array) -> float:
+@helper
+def _log_logistic(y: Array) -> float:
     total, product = 0.0, 1.0
     for value in y:
         total -= abs(value)
@@ -37,90 +32,61 @@ def log_logistic(y: Array) -> float:
     return total - 2 * np.log(product)
 
 
-@kernel
-def place(point: Array, log_base: float, guide: Guide, x: Array, scratch: Array) -> float:
-    """Fill `x` with the point's parameters, and return the guide's log density there."""
-    size = x.size
-    blob = min(np.searchsorted(guide.cumulative, point[size]), guide.cumulative.size - 1)
-    for i in range(size):
-        value = guide.centres[blob, i]
-        for j in range(size):
-            value += guide.axes[blob, i, j] * point[j]
-        x[i] = value
-    density = guide.log_norms[blob] + log_base
-    for other in range(guide.cumulative.size):
-        if other != blob:
-            for i in range(size):
-                value = 0.0
-                for j in range(size):
-                    value += guide.inverse_axes[other, i, j] * (x[j] - guide.centres[other, j])
-                scratch[i] = value
-            density = np.logaddexp(density, guide.log_norms[other] + log_logistic(scratch))
-    return density
-
-
-@kernel
-def propose(
-    point: Array, live: Array, shape: Array, move: int, scale: float, rng: np.random.Generator, out: Array
+@helper
+def _crank_nicolson(
+    point: Array, mean: Array, sigma: Array, stride: float, rng: np.random.Generator, out: Array
 ) -> float:
-    """Fill `out` with a proposal, and return the log of its Hastings ratio."""
-    size = point.size - 1
-    out[size] = point[size]
+    """A long step in many dimensions, about the live points' Gaussian. Returns the log of its Hastings ratio."""
     hastings = 0.0
-    if move == 0:  # Crank-Nicolson about the live points' Gaussian: long steps in many dimensions
-        keep = np.sqrt(1 - scale**2)
-        for i in range(size):
-            before = (point[i] - shape[0, i]) / shape[1, i]
-            after = keep * before + scale * rng.standard_normal()
-            out[i] = shape[0, i] + shape[1, i] * after
-            hastings += 0.5 * (after**2 - before**2)
-    elif move == 1:  # along the difference of two live points, which follows ridges and can hop between peaks
-        first, second = int(rng.random() * len(live)), int(rng.random() * len(live))
-        stride = 1.0 if rng.random() < 0.05 else scale * 2 * rng.random()
-        for i in range(size):
-            out[i] = point[i] + stride * (live[first, i] - live[second, i])
-    else:  # the same place in another blob
-        out[:] = point
-        out[size] = rng.random()
+    for i in range(point.size):
+        before = (point[i] - mean[i]) / sigma[i]
+        after = np.sqrt(1 - stride**2) * before + stride * rng.standard_normal()
+        out[i] = mean[i] + sigma[i] * after
+        hastings += (after**2 - before**2) / 2
     return hastings
+
+
+@helper
+def _differential(point: Array, live: Array, stride: float, rng: np.random.Generator, out: Array) -> None:
+    """A step along the difference of two live points, which follows the contour's ridges."""
+    first, second = int(rng.random() * len(live)), int(rng.random() * len(live))
+    length = 1.0 if rng.random() < FULL_STRIDES else 2 * stride * rng.random()
+    for i in range(point.size):
+        out[i] = point[i] + length * (live[first, i] - live[second, i])
 
 
 @inline
 def walk(
     log_posterior: Callable[[Array, Any], float],
     data: Any,
-    guide: Guide,
     points: Array,
     live: Array,
     floor: float,
-    moves: Moves,
+    plan: Walk,
     rng: np.random.Generator,
 ) -> tuple[Array, int]:
-    """Walk each of `points`, in place, where posterior / guide exceeds `floor`. Returns that ratio, and the calls."""
-    size = points.shape[1] - 1
-    x, scratch, trial, shape = np.empty(size), np.empty(size), np.empty(size + 1), np.empty((2, size))
+    """Walk each row of `points`, in place, where ln(posterior / reference) exceeds `floor`. Returns it, and the calls."""
+    size = points.shape[1]
+    trial, mean, sigma = np.empty(size), np.empty(size), np.empty(size)
     for i in range(size):
-        shape[0, i], shape[1, i] = live[:, i].mean(), live[:, i].std()
-    ratios, calls = np.empty(len(points)), 0
+        mean[i], sigma[i] = live[:, i].mean(), live[:, i].std()
+    ratios, calls, ln_volume = np.empty(len(points)), len(points), size * np.log(plan.scale)
     for row in range(len(points)):
-        point, base = points[row], 0.0
-        for step in range(-1, moves.steps):  # step -1 evaluates the start
-            move = 2 if step % 10 == 9 and guide.cumulative.size > 1 else step % 2
-            hastings = np.inf
-            if step < 0:
-                trial[:] = point
+        point = points[row]
+        reference = _log_logistic(point)
+        ratios[row] = log_posterior(plan.scale * point, data) + ln_volume - reference
+        for step in range(plan.steps):
+            move, hastings, accepted = step % 2, 0.0, False
+            if move == CRANK_NICOLSON:
+                hastings = _crank_nicolson(point, mean, sigma, plan.strides[move], rng, trial)
             else:
-                hastings = propose(point, live, shape, move, moves.scales[move % 2], rng, trial)
-            trial_base = log_logistic(trial[:size])
-            accepted = False
-            if rng.standard_exponential() > base - trial_base - hastings:
-                guide_density = place(trial, trial_base, guide, x, scratch)
-                ratio = log_posterior(x, data) - guide_density
-                calls += 1
-                accepted = step < 0 or ratio > floor
+                _differential(point, live, plan.strides[move], rng, trial)
+            trial_reference = _log_logistic(trial)
+            if rng.standard_exponential() > reference - trial_reference - hastings:
+                ratio = log_posterior(plan.scale * trial, data) + ln_volume - trial_reference
+                calls, accepted = calls + 1, ratio > floor
                 if accepted:
                     point[:] = trial
-                    ratios[row], base = ratio, trial_base
-            if step >= 0 and move < 2:
-                moves.scales[move] = min(moves.scales[move] * (1.007 if accepted else 0.997), 1.0)
+                    ratios[row], reference = ratio, trial_reference
+            plan.strides[move] = min(plan.strides[move] * (GROWTH if accepted else SHRINKAGE), 1.0)
     return ratios, calls

@@ -4,7 +4,7 @@ import numpy as np
 
 from pbpca.kernels.jit import kernel
 from pbpca.kernels.likelihood import Problem, evaluate
-from pbpca.kernels.walk import Guide, Moves, walk
+from pbpca.kernels.walk import Walk, walk
 from pbpca.records import Array
 
 
@@ -16,6 +16,6 @@ def log_posterior(x: Array, problem: Problem) -> float:
 
 @kernel
 def walker(
-    problem: Problem, guide: Guide, points: Array, live: Array, floor: float, moves: Moves, rng: np.random.Generator
+    problem: Problem, points: Array, live: Array, floor: float, plan: Walk, rng: np.random.Generator
 ) -> tuple[Array, int]:
-    return walk(log_posterior, problem, guide, points, live, floor, moves, rng)
+    return walk(log_posterior, problem, points, live, floor, plan, rng)

@@ -1,30 +1,64 @@
+"""The identification's kernels against their plain twins in `physics`."""
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 
-from pbpca.kernels.likelihood import log_likelihood, log_posterior, log_prior, sensitivities
+from pbpca.kernels.likelihood import evaluate, fill_slopes
+from pbpca.kernels.rotation import multiplet_share
 from pbpca.kernels.vector import exp32, log32
+from pbpca.parameters import DEPARTURES, HUMP, NAMES
+from pbpca.physics import comb
+from pbpca.physics.likelihood import log_likelihood
+from pbpca.physics.observable import KEPLER
+from pbpca.physics.profile import observed_width, with_aliases
+from pbpca.physics.rotation import multiplet_shares
+from pbpca.prior.build import by_name, departure_sigmas
 from pbpca.prior.table import load_table
-from pbpca.stages.identify.climb import difference_steps, reshaped
-from pbpca.stages.identify.first_pass import first_pass
-from pbpca.stages.identify.problem import BIN_IN_LINE_WIDTHS, set_up
-from pbpca.stages.identify.stage import sample_peaks
+from pbpca.records import Target
+from pbpca.stages.identify.measured import covering
+from pbpca.stages.identify.problem import Star, changed, set_up
 from pbpca.survey.fit_settings import IdentifySettings
-from tests.kernels.plain import limit_spectrum, plain_likelihood
 from tests.stages.stars import observed
 
 STARS = [("CHeB", 40, 400), ("RGB", 230, 400), ("dwarf", 2000, 60)]
 
 
-def prepared(kind, numax, days, *, binning=BIN_IN_LINE_WIDTHS, **identify):
+def prepared(kind, numax, days, **identify):
+    """The setup, a problem whose orders have departures and whole wings, and a point of its prior."""
     _, start = observed(kind, numax, days)
-    target, spectrum = start.target, start.spectrum
-    setup = set_up(
-        target, spectrum, load_table(), IdentifySettings(**identify), target.numax, bin_in_line_widths=binning
-    )
-    return setup, spectrum
+    options = {"observable": KEPLER, "table": load_table(), "settings": IdentifySettings(**identify)}
+    setup = set_up(Star(target=Target(id="a"), spectrum=start.spectrum, **options), start.target.numax)
+    rng = np.random.default_rng(0)
+    problem = covering(setup, setup.fine, setup.prior.theta(np.zeros(setup.prior.size)))
+    scatter = departure_sigmas(np.log10(numax), np.zeros(problem.grid.orders))
+    x = np.append(setup.prior.draw(rng, 1)[0] / 2, rng.normal(size=scatter.size))
+    return setup, changed(problem, scatter=scatter, reach=100.0, blur=0.0), x
+
+
+def plain_model(setup, problem, x):
+    """At the even bins."""
+    grid, p = problem.grid, by_name(setup.prior.theta(x))
+    own = (x[setup.prior.size :] * problem.latent.scatter).reshape(-1, len(DEPARTURES))
+    departures = {each.name: own[:, k] for k, each in enumerate(DEPARTURES)}
+    modes = comb.ridges(grid.first_order + np.arange(grid.orders), p, departures, grid.white_share)
+
+    def surviving(nu):
+        return np.sinc(nu * grid.exposure) ** 2
+
+    dimmed = modes.power * surviving(modes.nu[[0, 1, 0, 0]])
+    modes = modes._replace(width=observed_width(modes.width, grid.resolution), power=dimmed)
+
+    def star(nu):
+        background = comb.granulation(nu, p) + comb.harvey_term(nu, p, "inst")
+        if grid.hypothesis == HUMP:
+            return surviving(nu) * (background + comb.hump(nu, p, grid.white_share))
+        return surviving(nu) * background + with_aliases(lambda at: comb.mode_power(at, modes, p), nu, grid.aliases)
+
+    nu = setup.fine.bins.nu[: grid.even_bins]
+    return p["white"] + star(nu) + (p["reflection"] * star(2 * grid.nyquist - nu) if grid.nyquist else 0)
 
 
 @settings(derandomize=True, deadline=None)
@@ -34,65 +68,54 @@ def test_float32_exp_and_log(x):
     assert log32(np.float32(np.exp(x))) == pytest.approx(x, abs=3e-7 * max(abs(x), 1))
 
 
-@pytest.mark.parametrize("model", ["default", "paper"])
+@settings(derandomize=True, deadline=None)
+@given(st.integers(0, 3), st.floats(0, 1))
+def test_multiplet_shares(l, cos_inclination):
+    shares = [multiplet_share(l, m, cos_inclination) for m in range(-l, l + 1)]
+    np.testing.assert_allclose(shares, multiplet_shares(l, cos_inclination), atol=1e-12)
+
+
+@pytest.mark.parametrize("fields", [{}, {"hypothesis": HUMP}, {"aliases": np.array([0.5, 0.2, 0.05])}], ids=str)
 @pytest.mark.parametrize("star", STARS)
-def test_compiled_model_is_the_plain_one(star, model):
-    setup, _ = prepared(*star, binning=0, model=model)
-    even = slice(setup.problem.grid.even_bins)
-    for theta in setup.prior.theta(0.5 * setup.prior.draw(np.random.default_rng(0), 5)):
-        log_likelihood(theta, setup.problem)
-        error = setup.problem.model / limit_spectrum(theta, setup.bins.nu, setup.problem.grid) - 1
-        # The default model leaves out the far wings; both interpolate the background.
-        assert abs(error[even]).max() < (0.003 if model == "paper" else 0.03)
-
-
-def test_compiled_multiplets_are_the_plain_ones():
-    setup, _ = prepared("dwarf", 2000, 60, binning=0)
-    problem, even = reshaped(setup.problem, splitting=3.0, cos_inclination=0.4), slice(setup.problem.grid.even_bins)
-    theta = setup.prior.theta(np.zeros(setup.prior.size))
-    log_likelihood(theta, problem)
-    assert abs(problem.model / limit_spectrum(theta, setup.bins.nu, problem.grid) - 1)[even].max() < 0.01
-    assert abs(problem.model / limit_spectrum(theta, setup.bins.nu, setup.problem.grid) - 1)[even].max() > 0.2
+def test_the_compiled_model_is_the_plain_one(star, fields):
+    setup, problem, x = prepared(*star)
+    problem = changed(problem, **fields)
+    evaluate(x, problem)
+    # The kernel interpolates the smooth parts between knots.
+    np.testing.assert_allclose(problem.model[: problem.grid.even_bins], plain_model(setup, problem, x), rtol=0.01)
 
 
 @pytest.mark.parametrize("star", STARS)
-def test_binned_likelihood_follows_the_plain_one_across_the_posterior(star):
-    setup, spectrum = prepared(*star)
-    run, plain = (
-        sample_peaks(first_pass(setup), IdentifySettings(), np.random.default_rng(0)),
-        plain_likelihood(setup, spectrum),
-    )
-    draws = setup.prior.theta(run.samples[: 6_000_000 // spectrum.power.size])
-    fast, slow = np.array([(log_likelihood(theta, setup.problem), plain(theta)) for theta in draws]).T
-    assert np.std(slow) > 2
-    assert np.std(fast - slow) < 0.8
+def test_the_compiled_likelihood_is_the_plain_one(star):
+    setup, problem, x = prepared(*star)
+    ln_l, _ = evaluate(x, problem)
+    bins = setup.fine.bins
+    assert ln_l == pytest.approx(log_likelihood(bins.power, problem.model.astype(float), bins.weight), abs=0.05)
 
 
-def test_sensitivities_give_the_plain_gradient():
-    setup, spectrum = prepared("CHeB", 40, 400, binning=0, model="paper")
-    theta, plain = setup.prior.mean, plain_likelihood(setup, spectrum)
-    problem = setup.problem._replace(given=np.empty((0, 4)))
-    steps = difference_steps(theta, problem)
-    slopes, residuals = sensitivities(theta, steps, problem)
-    for k in np.flatnonzero(steps)[:8]:
-        nudge = 1e-7 * (np.arange(theta.size) == k)
-        expected = (plain(theta + nudge) - plain(theta - nudge)) / 2e-7
-        assert slopes[k] @ residuals == pytest.approx(expected, rel=0.05, abs=0.3 * np.linalg.norm(slopes[k]))
+@pytest.mark.parametrize("star", STARS)
+def test_slopes_are_the_derivatives_of_the_plain_model(star):
+    setup, problem, x = prepared(*star)
+    problem = changed(problem, reach=3.0)
+    even, size = slice(problem.grid.even_bins), setup.prior.size
+    middle = len(DEPARTURES) * (problem.grid.orders // 2) + np.arange(len(DEPARTURES))
+    slopes = np.empty((middle.size, problem.model.size + 1), np.float32)
+    evaluate(x, problem)
+    fill_slopes(problem, len(NAMES) + middle, slopes, np.empty(slopes.shape[1], np.float32))
+    for row, k in enumerate(middle):
+        nudge = 1e-4 * (np.arange(x.size) == size + k)
+        change = np.log(plain_model(setup, problem, x + nudge) / plain_model(setup, problem, x - nudge))
+        expected = np.sqrt(problem.weight[even]) * change / (2e-4 * problem.latent.scatter[k])
+        assert np.linalg.norm(slopes[row, even] - expected) < 0.05 * np.linalg.norm(expected)
 
 
-def test_posterior_is_prior_times_likelihood():
-    setup, _ = prepared("RGB", 230, 400)
-    x = setup.prior.draw(np.random.default_rng(1), 1)[0]
-    expected = log_prior(x, setup.problem) + log_likelihood(setup.prior.theta(x), setup.problem)
-    assert log_posterior(x, setup.problem) == pytest.approx(expected, rel=1e-6)
-
-
-def test_kde_prior_is_a_mixture_of_gaussians_on_the_neighbours():
-    setup, _ = prepared("RGB", 230, 400, prior_kind="kde")
+def test_the_kde_prior_is_a_mixture_of_gaussians_on_the_neighbours():
+    setup, _, _ = prepared("RGB", 230, 400, prior_kind="kde")
     prior, joint = setup.prior, len(setup.prior.whitening)
     inverse = np.linalg.inv(prior.whitening)
     kernel = multivariate_normal(np.zeros(joint), inverse @ inverse.T)
     first, second = prior.draw(np.random.default_rng(2), 2)
     second[joint:] = first[joint:]
     plain = [np.log(kernel.pdf(x[:joint] - prior.centres @ inverse.T).mean()) for x in (first, second)]
-    assert log_prior(first, setup.problem) - log_prior(second, setup.problem) == pytest.approx(plain[0] - plain[1])
+    fast = [evaluate(x, setup.fine.problem)[1] for x in (first, second)]
+    assert fast[0] - fast[1] == pytest.approx(plain[0] - plain[1])

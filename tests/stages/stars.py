@@ -9,6 +9,8 @@ from pbpca import pipeline, simulate
 from pbpca.results import StarResult
 from pbpca.survey.settings import Settings
 
+BLIND = {"numax": None, "teff": None, "bp_rp": None}
+
 
 @cache
 def observed(kind, numax, days, seed=0, cadence=None, **overrides):
@@ -23,6 +25,12 @@ def fitted(start, *stages, settings=None, **given):
     for stage in stages:
         result = pipeline.run_stage(stage, result, Settings(**settings or {}))
     return result
+
+
+def cut(start, low, high):
+    inside = (start.spectrum.frequency > low) & (start.spectrum.frequency < high)
+    columns = {name: getattr(start.spectrum, name)[inside] for name in ("frequency", "power", "weight")}
+    return replace(start, spectrum=replace(start.spectrum, **columns))
 
 
 def radial_miss(star, modes):

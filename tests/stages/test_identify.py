@@ -3,18 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pbpca import simulate
-from pbpca.prior.table import load_table
-from pbpca.records import InputError, Measured
-from pbpca.stages.identify.first_pass import first_pass
-from pbpca.stages.identify.problem import set_up
-from pbpca.stages.identify.quality import ridge_odds
-from pbpca.stages.identify.rotation import fit_rotation
-from pbpca.survey.fit_settings import IdentifySettings
-from tests.stages.stars import fitted, observed, radial_miss
+from pbpca import pipeline, simulate
+from pbpca.physics.scaling import acoustic_cutoff
+from pbpca.records import InputError, LightCurve, Measured, Target
+from pbpca.results import StarResult
+from pbpca.survey.settings import Settings
+from tests.stages.stars import BLIND, cut, fitted, observed, radial_miss
 
 GIANT = ("RGB", 120, 400)
-BLIND = {"numax": None, "teff": None, "bp_rp": None}
 
 
 @pytest.mark.parametrize(
@@ -47,12 +43,18 @@ def test_background_alone_is_no_detection(given):
 
 @pytest.mark.parametrize(
     "identify",
-    [{"model": "paper"}, {"prior_kind": "kde"}, {"latent": "erank"}, {"latent": "jolliffe", "orders": 5}],
+    [
+        {"model": "paper"},
+        {"prior_kind": "kde"},
+        {"latent": "erank"},
+        {"first_pass": False},
+        {"latent": "jolliffe", "orders": 5},
+    ],
     ids=str,
 )
 def test_other_models_and_priors(identify):
     star, start = observed(*GIANT)
-    result = fitted(start, "identify", "peakbag", settings={"identify": identify})
+    result = fitted(start, "identify", "dipoles", "peakbag", settings={"identify": identify})
     assert radial_miss(star, result.identify.modes) < 0.3
     assert radial_miss(star, result.modes) < 0.1
     if orders := identify.get("orders", 7 if "model" in identify else None):
@@ -66,14 +68,6 @@ def test_a_prior_can_be_overridden():
     assert np.median(posterior["d02"]) == pytest.approx(1.4, abs=0.001)
 
 
-@pytest.mark.parametrize(("name", "factor"), [("numax", 1.2), ("numax", 0.8), ("numax", 0.4), ("dnu", 1.15)])
-def test_a_wrong_given_value_is_overruled_and_flagged(name, factor):
-    star, start = observed(*GIANT)
-    result = fitted(start, "identify", **{name: Measured(factor * getattr(star, name))})
-    assert radial_miss(star, result.modes) < 0.15
-    assert result.flags == (f"{name}_conflict",)
-
-
 def test_tiny_given_sigmas_do_not_narrow_the_result():
     star, start = observed(*GIANT)
     loose, tight = (
@@ -84,10 +78,10 @@ def test_tiny_given_sigmas_do_not_narrow_the_result():
     assert tight["dnu_err"] == pytest.approx(loose["dnu_err"])
 
 
-def test_a_star_above_nyquist_is_flagged_at_its_true_frequencies():
-    star, start = observed("RGB", 330, 700, cadence=simulate.LONG_CADENCE)
+def test_a_star_below_nyquist_is_not_taken_for_its_mirror_image():
+    star, start = observed("RGB", 236, 1400, cadence=simulate.LONG_CADENCE)
     result = fitted(start, "identify", **BLIND)
-    assert "nyquist" in result.flags
+    assert result.flags == ()
     assert radial_miss(star, result.modes) < 0.15
 
 
@@ -119,18 +113,66 @@ def test_a_split_dipole_mode_is_not_taken_for_a_pair(inclination):
     assert result.values["d02"] == pytest.approx(star.d02, rel=0.1)
 
 
-def test_a_split_dipole_mode_that_is_taken_for_a_pair_loses_its_odds():
-    star, start = observed("dwarf", 3000, 200, splitting=3.0, inclination=88.0, mode_width=1.0)
-    unsplit = first_pass(set_up(start.target, start.spectrum, load_table(), IdentifySettings(), start.target.numax))
-    rotation = fit_rotation(unsplit, unsplit.peaks[0])
-    assert rotation.splitting == pytest.approx(star.splitting, rel=0.1)
-    assert ridge_odds(unsplit, unsplit.peaks[0], 1.0) == rotation.ln_odds_ridge < 0
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dwarf_of_any_brightness_keeps_its_ridge(seed):
+    rng = np.random.default_rng(seed)
+    star = simulate.draw_star("dwarf", 3000, rng, realistic=True)
+    for noise in (1e-4, 0.1, 3):
+        spectrum = simulate.make_spectrum(star, rng, days=120, noise=noise)
+        result = fitted(StarResult(target=Target(id="a"), spectrum=spectrum), "identify")
+        assert result.flags == ()
+        assert radial_miss(star, result.modes) < 0.2
+        assert result.modes.nu.max() < acoustic_cutoff(result.values["numax"])
 
 
-def test_two_stars_in_one_aperture_are_flagged():
+@pytest.mark.parametrize("case", [GIANT, ("subgiant", 700, 120), ("dwarf", 2400, 90)])
+def test_a_spectrum_cut_to_its_envelope_gives_the_same_modes(case):
+    star, start = observed(*case)
+    result = fitted(cut(start, star.numax - 4 * star.dnu, star.numax + 4 * star.dnu), "identify")
+    assert result.flags == ()
+    assert radial_miss(star, result.modes) < 0.15
+
+
+@pytest.mark.parametrize("bins", [12, 25, 49, 100])
+@pytest.mark.parametrize("given", [{}, BLIND], ids=["given", "blind"])
+def test_a_few_bins_of_background_are_no_detection_or_a_clear_refusal(bins, given):
+    _, start = observed("RGB", 120, 27, modes=False)
+    half = bins / 2 * start.spectrum.step
+    try:
+        outcome = fitted(cut(start, 120 - half, 120 + half), "identify", **given).status
+    except InputError as error:
+        outcome = str(error)
+    assert outcome == "no_detection" or "longer run" in outcome
+
+
+def test_a_given_radial_mode_settles_the_ridge_even_against_the_data():
+    star, start = observed("dwarf", 2400, 90)
+    truth = simulate.true_modes(star)
+    for l in (1, 0):
+        given = truth.nu[truth.l == l][np.argmin(abs(truth.nu[truth.l == l] - star.numax))]
+        modes = fitted(start, "identify", radial=given).modes
+        assert abs(modes.nu[modes.l == 0] - given).min() < 0.02 * star.dnu
+
+
+def test_a_hump_without_a_comb_gives_numax_and_nothing_else():
+    star, start = observed("RGB", 120, 180, hump_share=1)
+    result = fitted(start, "identify", "dipoles", "peakbag", **BLIND)
+    assert (result.status, result.flags, len(result.modes)) == ("ok", ("numax_only",), 0)
+    assert abs(result.values["numax"] - star.numax) < 3 * result.values["numax_err"] < 0.1 * star.numax
+    assert not {"dnu", "epsilon", "p_right"} & set(result.values)
+
+
+def test_a_very_luminous_giant_is_found_in_a_long_run():
+    star, start = observed("RGB", 3, 1400)
+    assert fitted(start, "identify", **BLIND).values["numax"] == pytest.approx(star.numax, rel=0.15)
+
+
+def test_velocities_from_one_site_keep_their_ridge_among_the_daily_aliases():
     rng = np.random.default_rng(0)
-    blend = simulate.Blend(
-        first=simulate.draw_star("RGB", 50, rng), second=simulate.draw_star("RGB", 140, rng), share=0.3
-    )
-    start = replace(observed(*GIANT)[1], spectrum=simulate.make_spectrum(blend, rng, days=700))
-    assert "second_oscillator" in fitted(start, "identify", **BLIND).flags
+    star = simulate.draw_star("dwarf", 2500, rng, velocity=True)
+    series = simulate.make_velocities(star, rng, days=40, night_hours=9)
+    errors = {"error": series.error, "unit": "m/s"}
+    velocities = LightCurve(time=series.time, flux=series.velocity, exposure=series.exposure, **errors)
+    result = pipeline.analyse(Target(id="a"), Settings(), velocities, until="identify")
+    assert radial_miss(star, result.modes) < 0.25
+    assert result.identify.record.amplitude(star.numax) == pytest.approx(star.amplitude, rel=0.25)

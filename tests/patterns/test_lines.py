@@ -1,0 +1,60 @@
+"""Narrow lines compete with the oscillations, and are neither taken for modes nor cost a star its own."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from pbpca import pipeline, simulate
+from pbpca.patterns.lines import find_lines
+from pbpca.physics.observable import KEPLER
+from pbpca.records import DETECTED, Target
+from pbpca.survey.settings import Settings
+from tests.stages.stars import observed, radial_miss
+
+
+def analysed(lightcurve, **options):
+    return pipeline.analyse(Target(id="a"), Settings(), lightcurve, **options)
+
+
+def with_sinusoids(lightcurve, frequencies, amplitude):
+    phases = 2 * np.pi * np.outer(lightcurve.time * 0.0864, frequencies)
+    return replace(lightcurve, flux=lightcurve.flux + amplitude * np.sin(phases).sum(axis=1))
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("kind", "word"), [("pulsator", "pulsator"), ("binary", "binary"), ("rotator", "spotted")])
+def test_another_kind_of_variable_is_no_detection_and_is_named(kind, word, seed):
+    rng = np.random.default_rng(seed)
+    lightcurve = simulate.make_lightcurve(simulate.draw_contaminant(kind, 100, rng), rng, days=400, noise=10)
+    result = analysed(lightcurve)
+    assert (result.status, len(result.modes)) == ("no_detection", 0)
+    assert word in result.labels["message"]
+
+
+@pytest.mark.parametrize("case", [("RGB", 120, 400), ("CHeB", 38, 700), ("subgiant", 700, 120), ("dwarf", 2400, 90)])
+def test_a_plain_oscillator_has_no_lines(case):
+    lines, _ = find_lines(observed(*case)[1].spectrum, KEPLER)
+    assert len(lines) == 0
+
+
+def test_a_coherent_signal_inside_the_envelope_is_stored_as_a_line_and_is_no_mode():
+    rng = np.random.default_rng(0)
+    star = simulate.draw_star("RGB", 120, rng)
+    result = analysed(with_sinusoids(simulate.make_lightcurve(star, rng, days=400), [117.3], 15 * star.amplitude))
+    assert result.flags == ()
+    assert radial_miss(star, result.modes) < 0.15
+    assert result.identify.record.lines.nu == pytest.approx([117.3], abs=0.03)
+    assert abs(result.modes.nu[result.modes.p_detect >= DETECTED] - 117.3).min() > 0.1
+
+
+def test_keplers_short_cadence_lines_do_not_change_a_dwarfs_modes():
+    rng = np.random.default_rng(0)
+    star, harmonics = simulate.draw_star("dwarf", 2600, rng), 566.427 * np.arange(3, 10)
+    clean = replace(simulate.make_lightcurve(star, rng, days=90), mission="Kepler")
+    control, result = analysed(clean), analysed(with_sinusoids(clean, harmonics, 8))
+    assert result.flags == ()
+    assert result.identify.record.lines.covers(harmonics).all()
+    found, sure = result.modes[result.modes.p_detect >= DETECTED], control.modes[control.modes.p_detect > 0.999]
+    assert abs(found.nu[:, None] - harmonics).min() > 0.3
+    assert np.all(abs(sure.nu[:, None] - found.nu).min(axis=1) < 2 * sure.nu_err)

@@ -1,0 +1,128 @@
+"""A fit raises each flag, its advice helps, and the stored diagnostics alone give it again."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pbpca import api, pipeline, simulate
+from pbpca.diagnostics import Diagnostics
+from pbpca.quality.flags import REMEDIES, RULES, findings
+from pbpca.quality.probabilities import probabilities
+from pbpca.records import Measured, Target
+from pbpca.results import StarResult
+from pbpca.survey.settings import Settings
+from tests.output.samples import copy_of_survey
+from tests.stages.stars import BLIND, fitted, observed, radial_miss
+
+GIANT = ("RGB", 120, 400)
+
+
+def central_radial_mode(star):
+    truth = simulate.true_modes(star)
+    radial = truth.nu[truth.l == 0]
+    return radial[np.argmin(abs(radial - star.numax))]
+
+
+def first_flagged(flag, make, seeds=range(12)):
+    """Whether a marginal star is flagged depends on its noise, so take the first that is."""
+    for seed in seeds:
+        star, start = make(seed)
+        if (result := fitted(start, "identify", **BLIND)).flags == (flag,):
+            return star, start, result
+    pytest.fail(f"no star has {flag} alone")
+
+
+def test_a_hot_star_has_an_ambiguous_ridge_which_radial_settles():
+    hot = {"mode_width": 6.0, "epsilon": 1.05, "amplitude": 9.0}
+    star, start, result = first_flagged("ambiguous_ridge", lambda seed: observed("dwarf", 1500, 30, seed, **hot))
+    assert result.values["p_right"] < 0.97
+    assert result.identify.record.rival.size > 3
+    settled = fitted(start, "identify", **BLIND, radial=central_radial_mode(star))
+    assert radial_miss(star, settled.modes) < 0.3
+    assert "ambiguous_ridge" not in settled.flags
+
+
+def test_a_faint_comb_is_numax_only_until_radial_and_dnu_are_given():
+    star, start, _ = first_flagged("numax_only", lambda seed: observed("CHeB", 35, 27, seed))
+    settled = fitted(start, "identify", radial=central_radial_mode(star), dnu=Measured(star.dnu))
+    assert "numax_only" not in settled.flags
+    assert radial_miss(star, settled.modes) < 0.8
+
+
+def test_an_unusual_pattern_is_at_the_prior_edge_until_its_prior_is_given():
+    star, start = observed(*GIANT, d02=0.5)
+    assert "prior_edge" in fitted(start, "identify").flags
+    result = fitted(start, "identify", settings={"identify": {"priors": {"d02": [0.5, 0.2]}}})
+    assert result.flags == ()
+    assert result.values["d02"] == pytest.approx(star.d02, rel=0.15)
+
+
+@pytest.mark.parametrize(("name", "factor"), [("numax", 1.2), ("numax", 0.8), ("numax", 0.4), ("dnu", 1.15)])
+def test_a_wrong_given_value_is_overruled_and_flagged(name, factor):
+    star, start = observed(*GIANT)
+    result = fitted(start, "identify", **{name: Measured(factor * getattr(star, name))})
+    assert radial_miss(star, result.modes) < 0.15
+    assert result.flags == (f"{name}_conflict",)
+
+
+def test_a_star_above_nyquist_is_flagged_at_its_true_frequencies_and_not_in_a_shorter_cadence():
+    star, start = observed("RGB", 330, 700, cadence=simulate.LONG_CADENCE)
+    result = fitted(start, "identify", **BLIND)
+    assert result.flags == ("nyquist",)
+    assert radial_miss(star, result.modes) < 0.15
+    assert fitted(observed("RGB", 330, 700, cadence=600)[1], "identify", **BLIND).flags == ()
+
+
+def test_two_stars_in_one_aperture_are_flagged_until_one_is_masked():
+    rng = np.random.default_rng(0)
+    first, second = simulate.draw_star("RGB", 50, rng), simulate.draw_star("RGB", 140, rng)
+    lightcurve = simulate.make_lightcurve(simulate.Blend(first=first, second=second, share=0.3), rng, days=700)
+    assert "second_oscillator" in pipeline.analyse(Target(id="a"), Settings(), lightcurve, until="identify").flags
+    masked = pipeline.analyse(Target(id="a"), Settings(mask=[(95, 190)]), lightcurve, until="identify")
+    assert masked.flags == ()
+    assert radial_miss(first, masked.modes) < 0.15
+
+
+def test_two_stars_under_one_envelope_are_flagged():
+    rng = np.random.default_rng(0)
+    first, second = simulate.draw_star("RGB", 100, rng), simulate.draw_star("RGB", 125, rng)
+    spectrum = simulate.make_spectrum(simulate.Blend(first=first, second=second, share=0.5), rng)
+    assert "second_oscillator" in fitted(StarResult(target=Target(id="a"), spectrum=spectrum), "identify").flags
+
+
+def test_nightly_gaps_are_a_poor_window():
+    rng, time = np.random.default_rng(0), np.arange(0, 300, 1 / 48)
+    lightcurve = simulate.make_lightcurve(simulate.draw_star("RGB", 120, rng), rng, time=time[time % 1 < 0.5])
+    assert "poor_window" in pipeline.analyse(Target(id="a"), Settings(), lightcurve, until="identify").flags
+
+
+def test_a_message_gives_the_cause_its_value_and_its_threshold():
+    (finding,) = findings(Diagnostics(misfit=2.5))
+    assert re.fullmatch(r"poor_residuals: the rms of .* is 2\.5, above [\d.]+", str(finding))
+
+
+def test_p_right_rises_with_the_odds_and_falls_with_the_errors():
+    def p_right(ln_odds, error):
+        return probabilities(Diagnostics(ln_odds_ridge=ln_odds, radial_error=error))["p_right"]
+
+    assert p_right(0, 0.1) < 0.8 < p_right(4, 0.1) < 0.995 < p_right(100, 0.1) < 1
+    assert p_right(100, 1.5) < 0.9
+
+
+def test_a_stored_star_is_judged_again_with_no_fit(tmp_path):
+    copy_of_survey(tmp_path)
+    results = [api.open_star(file).result for file in (tmp_path / "results" / "stars").glob("*.h5")]
+    rated = [result for result in results if "p_right" in result.values]
+    assert rated
+    for result in rated:
+        assert findings(result.diagnostics) == result.findings
+        assert probabilities(result.diagnostics)["p_right"] == result.values["p_right"]
+        assert [each.flag for each in findings(replace(result.diagnostics, duty_cycle=0.01))][-1] == "poor_window"
+
+
+def test_the_manual_explains_each_flag():
+    page = (Path(__file__).parents[2] / "docs" / "flags.md").read_text()
+    assert set(re.findall(r"^\| `([a-z_]+)` \|", page, re.M)) >= {rule.flag for rule in RULES} == set(REMEDIES)
