@@ -1,6 +1,6 @@
 """Narrow lines, which every hypothesis may have: coherent signals, harmonic series, and the missions' artefacts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -87,8 +87,10 @@ def find_lines(spectrum: Spectrum, observable: Observable) -> tuple[Lines, Spike
     overtones = _overtones(spectrum, level, spikes[kinds == WANDERING])
     artefacts += overtones
     found = spikes.as_lines(kinds)
-    found = found[~artefacts.covers(found.nu) | (found.reach > artefacts.reach.max(initial=0))]
-    found += artefacts[~found.covers(artefacts.nu)]
+    # A star's own variation gives an artefact sidebands, so it reaches as far as the spike that it is part of.
+    apart = abs(found.nu - artefacts.nu[:, None])
+    reach = np.max((apart < artefacts.reach[:, None]) * (apart + found.reach), axis=1, initial=0)
+    found = found[~artefacts.covers(found.nu)] + replace(artefacts, reach=np.maximum(artefacts.reach, reach))
     return found[np.argsort(found.nu)], spikes[~found.covers(spikes.nu)]
 
 

@@ -6,6 +6,7 @@ from pbpca.records import Array, Number
 
 SOLAR_NUMAX, SOLAR_CUTOFF = 3090.0, 5300.0  # uHz
 SOLAR_TEFF, SOLAR_LOGG = 5772.0, 4.438
+DNU_EXPONENT = 0.766
 
 
 def acoustic_cutoff(numax: Number) -> Array:
@@ -15,7 +16,7 @@ def acoustic_cutoff(numax: Number) -> Array:
 
 def typical_dnu(numax: Number) -> Array:
     """Stello et al. (2009), to about 15%."""
-    return 0.267 * np.asarray(numax) ** 0.766
+    return 0.267 * np.asarray(numax) ** DNU_EXPONENT
 
 
 def typical_envelope_width(numax: Number) -> Array:

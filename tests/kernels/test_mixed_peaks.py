@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from pbpca.kernels.mixed_peaks import Patch, gain, reduce_peaks
 
 BINS = np.arange(600.0)

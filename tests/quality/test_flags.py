@@ -36,7 +36,7 @@ def first_flagged(flag, make, seeds=range(12)):
 
 
 def test_a_hot_star_has_an_ambiguous_ridge_which_radial_settles():
-    hot = {"mode_width": 6.0, "epsilon": 1.05, "amplitude": 9.0}
+    hot = {"mode_width": 6.0, "epsilon": 1.25, "amplitude": 4.0}
     star, start, result = first_flagged("ambiguous_ridge", lambda seed: observed("dwarf", 1500, 30, seed, **hot))
     assert result.values["p_right"] < 0.97
     assert result.identify.record.rival.size > 3
@@ -53,11 +53,15 @@ def test_a_faint_comb_is_numax_only_until_radial_and_dnu_are_given():
 
 
 def test_an_unusual_pattern_is_at_the_prior_edge_until_its_prior_is_given():
-    star, start = observed(*GIANT, d02=0.5)
+    star, start = observed(*GIANT, dnu=13.6)
     assert "prior_edge" in fitted(start, "identify").flags
-    result = fitted(start, "identify", settings={"identify": {"priors": {"d02": [0.5, 0.2]}}})
+    result = fitted(
+        start,
+        "identify",
+        settings={"identify": {"priors": {"dnu": [13.5, 0.5], "d02": [1.6, 0.4], "epsilon": [1.3, 0.1]}}},
+    )
     assert result.flags == ()
-    assert result.values["d02"] == pytest.approx(star.d02, rel=0.15)
+    assert radial_miss(star, result.modes) < 0.15
 
 
 @pytest.mark.parametrize(("name", "factor"), [("numax", 1.2), ("numax", 0.8), ("numax", 0.4), ("dnu", 1.15)])

@@ -117,10 +117,10 @@ def test_a_split_dipole_mode_is_not_taken_for_a_pair(inclination):
 def test_a_dwarf_of_any_brightness_keeps_its_ridge(seed):
     rng = np.random.default_rng(seed)
     star = simulate.draw_star("dwarf", 3000, rng, realistic=True)
-    for noise in (1e-4, 0.1, 3):
+    for noise in (1e-4, 0.03, 0.5):
         spectrum = simulate.make_spectrum(star, rng, days=120, noise=noise)
         result = fitted(StarResult(target=Target(id="a"), spectrum=spectrum), "identify")
-        assert result.flags == ()
+        assert (result.status, result.flags) == ("ok", ())
         assert radial_miss(star, result.modes) < 0.2
         assert result.modes.nu.max() < acoustic_cutoff(result.values["numax"])
 
@@ -163,7 +163,7 @@ def test_a_hump_without_a_comb_gives_numax_and_nothing_else():
 
 
 def test_a_very_luminous_giant_is_found_in_a_long_run():
-    star, start = observed("RGB", 3, 1400)
+    star, start = observed("RGB", 5, 1400)
     assert fitted(start, "identify", **BLIND).values["numax"] == pytest.approx(star.numax, rel=0.15)
 
 

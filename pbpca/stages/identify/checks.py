@@ -11,13 +11,14 @@ from pbpca.identification import Identification
 from pbpca.inference.nested import NestedRun
 from pbpca.parameters import DEPARTURE
 from pbpca.records import Measured, Spectrum
+from pbpca.stages.identify.comparison import SAME_RIDGE
 from pbpca.stages.identify.locate import Located, plausibility
 from pbpca.stages.identify.problem import DNU_FLOOR, NUMAX_FLOOR, relative_sigma
 from pbpca.stages.identify.second_star import second_comb
 from pbpca.stages.identify.solution import CENTRAL_ORDERS, Solution
+from pbpca.stages.identify.variability import contrast
 
 APART = (3.0, 0.45)  # in envelope widths and in ln numax: a comb nearer than either may be the same star's
-WRONG_OFFSET = 0.3  # in d02
 WINDOW_LAGS = 4096
 
 
@@ -64,9 +65,8 @@ def of_comb(
 
 def _blend_clues(p: dict[str, float], typical: dict[str, float]) -> dict[str, float]:
     """A second star adds granulation, widens the envelope, and puts its peaks between the first one's pairs."""
-    contrast = p["env_height"] * p["mode_width"] / (typical["env_height"] * typical["mode_width"])
     return {
-        "ln_contrast": np.log(contrast),
+        "ln_contrast": np.log(contrast(p, typical)),
         "ln_envelope": np.log(p["env_width"] / typical["env_width"] * (typical["numax"] / p["numax"])),
         "ln_between_pairs": np.log(p["dipole_power"] * p["dipole_width"]),
         "numax": p["numax"],
@@ -75,7 +75,7 @@ def _blend_clues(p: dict[str, float], typical: dict[str, float]) -> dict[str, fl
 
 def _radial_error(record: Identification, resolution: float) -> float:
     central = np.argsort(abs(record.radial.nu - record.numax))[: CENTRAL_ORDERS.size]
-    return float(np.median(record.radial.nu_err[central]) / max(WRONG_OFFSET * record.d02, resolution))
+    return float(np.median(record.radial.nu_err[central]) / max(SAME_RIDGE * record.d02, resolution))
 
 
 def _tension(given: Measured | None, floor: float, value: float, error: float) -> float:

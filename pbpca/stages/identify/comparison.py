@@ -12,7 +12,14 @@ from pbpca.patterns.lines import PURE_P_MODES, Spikes, odds_lost_to_lines
 from pbpca.peaks import Peaks
 from pbpca.physics.background import envelope
 from pbpca.records import Array
-from pbpca.stages.identify.measured import covering, loose_peaks, measure, measure_beside_mixed_modes, refit
+from pbpca.stages.identify.measured import (
+    covering,
+    loose_peaks,
+    measure,
+    measure_beside_mixed_modes,
+    peaks_alone,
+    refit,
+)
 from pbpca.stages.identify.problem import Binned, Setup, changed, tempered
 from pbpca.stages.identify.solution import Solution, solve
 from pbpca.stages.identify.starts import Scanner, fold, start_point
@@ -25,8 +32,9 @@ BLUR = 0.025  # in dnu. Blurred lines have wide basins, and forgive the error of
 SPIKES_WITHIN, RESOLVED = 2.0, 1.2
 # A start or a rough fit is followed up if it trails the best by under so many nats, plus a share of the best's gain.
 START_MARGIN, FIT_MARGIN = (8.0, 0.3), (8.0, 0.2)
+FAINT, BLENDED = 100.0, 0.3  # the gain of a rough fit over the hump; and a line width, in d02
 HOPELESS = 4.0  # the hump's ln odds plus the fold's score, below which no comb could be a detection
-SAME_RIDGE = 0.4  # in d02
+SAME_RIDGE = 0.3  # in d02
 SAME_DNU, SAME_DNU_SIGMAS = 0.009, 3.0  # in dex, or in its sigma if that is more
 WATCHED = [INDEX.dnu, INDEX.epsilon, INDEX.d02, INDEX.env_width]
 NOISE_LIKE = 1.15  # a dispersion below which tempering changes too little to be worth a fit
@@ -39,13 +47,15 @@ class Comparison:
     hump: Solution
     # The rest is empty where no comb was worth fitting.
     combs: tuple[Solution, ...] = ()  # each with its own modes measured, on tempered bins; the best first
-    ln_odds_combs: Array = field(default_factory=lambda: np.empty(0))  # against the hump, with a line or two
-    dispersion: float = 1.0  # about the smooth l=1 ridge
-    dispersion_left: float = 1.0  # once any mixed modes are fitted too
+    ln_odds_combs: Array = field(
+        default_factory=lambda: np.empty(0)
+    )  # against the hump, with peaks that follow no pattern
+    gain: float = 0.0  # in ln Z, of the best comb over the hump alone, untempered
+    dispersion: float = 1.0
 
     @property
     def best(self) -> Solution:
-        return self.combs[0] if self.combs and self.ln_odds_pattern > 0 else self.hump
+        return self.combs[0] if self.combs and (self.ln_odds_pattern > 0 or self._is_given) else self.hump
 
     @property
     def numax(self) -> float:
@@ -92,9 +102,14 @@ class Comparison:
         sigma = np.sqrt(np.diag(covariance)[1:] - slope * covariance[0, 1:])
         return float(np.max(abs(departure[1:] - slope * departure[0]) / sigma))
 
+    @property
+    def _is_given(self) -> bool:
+        """A user who names a radial mode says that there is a comb."""
+        return self.setup.star.target.radial is not None
+
     def _ln_odds_of(self, chosen: Array) -> float:
         """Some of the combs against the others, and against a hump or the background alone."""
-        against = [*self.ln_odds_combs[~chosen], 0.0, -self.ln_odds_hump]
+        against = [*self.ln_odds_combs[~chosen], -np.inf if self._is_given else 0.0, -self.ln_odds_hump]
         return float(np.logaddexp.reduce(self.ln_odds_combs[chosen]) - np.logaddexp.reduce(against))
 
 
@@ -116,7 +131,7 @@ def compare_combs(smooth: Comparison, lines: Lines, spikes: Spikes, rng: np.rand
     # What a model cannot represent scatters the spectrum about it more than noise does. The likelihood would
     # overstate every preference by that factor, so hypotheses are compared on tempered bins.
     leader = measure(setup, setup.fine, scanner, rough[0])
-    dispersion = _dispersion(setup.fine, leader)
+    dispersion, gain = _dispersion(setup.fine, leader), leader.ln_z - hump.ln_z
     fine = tempered(setup.fine, dispersion)
     if dispersion > 1:
         leader = refit(setup, fine, leader)
@@ -125,21 +140,17 @@ def compare_combs(smooth: Comparison, lines: Lines, spikes: Spikes, rng: np.rand
     ln_z_hump = hump.ln_z + odds_lost_to_lines(spikes, with_comb, without, dispersion, lines)
 
     if peaks := _mixed_mode_candidates(smooth, leader, spikes):
-        # The leader has shown that there is a comb. Which comb it is, the fits of the single peaks decide.
+        # The fits of single peaks decide between the combs. Either kind of fit may show that there is one.
         combs = _distinct([measure_beside_mixed_modes(setup, scanner, fit, peaks) for fit in rough])
-        left = _dispersion(setup.fine, combs[0])
-        ln_z = np.array([fit.ln_z - (1 - 1 / left) * fit.peak.ln_l for fit in combs])
-        ln_z += leader.ln_z - ln_z.max()
+        discount = 1 - 1 / _dispersion(setup.fine, combs[0])
+        ln_z = np.array([fit.ln_z - discount * fit.peak.ln_l for fit in (*combs, peaks_alone(setup, hump, peaks))])
+        ln_odds = ln_z[:-1] - min(ln_z[-1], ln_z[:-1].max() - (leader.ln_z - ln_z_hump))
     else:
-        combs, left = _distinct([leader] + [measure(setup, fine, scanner, fit) for fit in rough[1:]]), dispersion
-        ln_z = np.array([fit.ln_z for fit in combs])
-    order = np.argsort(-ln_z)
+        combs = _distinct([leader] + [measure(setup, fine, scanner, fit) for fit in rough[1:]])
+        ln_odds = np.array([fit.ln_z for fit in combs]) - ln_z_hump
+    order = np.argsort(-ln_odds)
     return replace(
-        smooth,
-        combs=tuple(combs[k] for k in order),
-        ln_odds_combs=ln_z[order] - ln_z_hump,
-        dispersion=dispersion,
-        dispersion_left=left,
+        smooth, combs=tuple(combs[k] for k in order), ln_odds_combs=ln_odds[order], gain=gain, dispersion=dispersion
     )
 
 
@@ -180,6 +191,9 @@ def _rough_fits(smooth: Comparison, hump: Solution, scanner: Scanner, rng: np.ra
         p = fits[0].values
         other = scores.nearest(np.log10(p["dnu"]), p["epsilon"] + 0.5)
         fits.append(_rough_fit(setup, scanner, start_point(setup.prior, hump, other)))
+        if gain < FAINT and p["mode_width"] > BLENDED * p["d02"]:  # either half of the pair may be l=0
+            for shift in (pair, -pair):
+                fits.append(solve(setup.prior, fits[0].problem, scanner.slid(fits[0].peak.x, shift), iterations=1))
     return _distinct(fits)
 
 

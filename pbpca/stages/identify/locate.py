@@ -11,8 +11,8 @@ from pbpca.patterns.lines import Spikes
 from pbpca.quality.flags import DNU_FOUND
 from pbpca.records import InputError, Measured, Spectrum
 from pbpca.stages.identify.comparison import Comparison, compare_combs, compare_smooth
-from pbpca.stages.identify.problem import NUMAX_FLOOR, WRONG_VALUE, Star, relative_sigma, set_up
-from pbpca.stages.identify.search import DISTINCT, scaling_log_prior, search_numax
+from pbpca.stages.identify.problem import NUMAX_FLOOR, Star, relative_sigma, set_up
+from pbpca.stages.identify.search import DISTINCT, WRONG_VALUE, scaling_log_prior, search_numax
 from pbpca.stages.identify.variability import granulation_ln_odds, is_other_variability, is_ruled_by_lines
 
 log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ def plausibility(found: Comparison) -> float:
     """
     star = found.setup.star
     total = HUMP_SCALE * np.arcsinh(found.ln_odds_hump / HUMP_SCALE) + granulation_ln_odds(found)
-    if (gain := found.ln_odds_pattern * found.dispersion) > 0:
+    if found.ln_odds_pattern > 0 and (gain := found.gain) > 0:
         compressed = COMB_SCALE * np.arcsinh(gain / COMB_SCALE)
         total += compressed - (1 - compressed / gain) * found.prior_distance**2 / 2
     total += scaling_log_prior(star.target, found.numax) - ABOVE_NYQUIST * (found.numax > star.spectrum.nyquist)

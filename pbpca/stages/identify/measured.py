@@ -8,7 +8,7 @@ from pbpca.binning import Bins, folded
 from pbpca.inference.laplace import prior_scale
 from pbpca.kernels.comb import NU, POWER, WIDTH
 from pbpca.kernels.likelihood import Problem, evaluate
-from pbpca.parameters import BACKGROUND, DEPARTURE, INDEX
+from pbpca.parameters import BACKGROUND, DEPARTURE, HUMP, INDEX
 from pbpca.peaks import Peaks, find_peaks
 from pbpca.physics.profile import lorentzian
 from pbpca.prior.build import by_name, departure_sigmas
@@ -23,9 +23,9 @@ TOLERANCE, FINAL_TOLERANCE = 0.15, 0.03  # in ln Z
 IRREGULARITIES = {DEPARTURE.shift: 0.6, DEPARTURE.ln_power: 0.5}
 IRREGULARITY_SIGMA = 0.7
 
-# A mixed mode may lie anywhere. What it costs is the ln of its prior's volume over its posterior's: about 4 for the
-# frequency, 2 for the power and 1 for the width.
-MIXED_MODE_COST = 7.0
+# A mixed mode may lie anywhere. What it costs is the ln of its prior's volume over its posterior's: about 5 for the
+# frequency, and 2 each for the power and the width.
+MIXED_MODE_COST = 9.0
 WIDEST_MIXED_MODE = 2.0  # in the radial modes' width
 CLAIMED = np.array([0.025, 0.08, 0.03])  # in dnu: how far from its place l=0, 1 and 2 take a peak for their own
 RIDGE_NARROWING = 0.15  # without the other mixed modes, the l=1 ridge is little more than its tallest one
@@ -106,6 +106,22 @@ def _peaks_over(setup: Setup, model: Array, mode_width: float) -> Peaks:
     return replace(peaks, power=peaks.power * np.interp(peaks.nu, nu, model))
 
 
+def _profiles(setup: Setup, *groups: Peaks) -> Array:
+    nu = setup.fine.bins.nu[: setup.fine.problem.grid.even_bins, None]
+    return np.sum([lorentzian(nu, each.nu, each.width, each.power).sum(axis=1) for each in groups], 0, dtype=np.float32)
+
+
+def peaks_alone(setup: Setup, hump: Solution, loose: Peaks) -> Solution:
+    """The rival of every comb: a hump, and peaks that follow no pattern."""
+    problem = changed(setup.fine.problem, hypothesis=HUMP)._replace(fixed=_profiles(setup, loose))
+    return _with_prior(solve(setup.prior, problem, hump.peak.x, tolerance=TOLERANCE), -MIXED_MODE_COST * len(loose))
+
+
+def _with_prior(fit: Solution, ln_prior: float) -> Solution:
+    """The peaks' cost is tempered with the likelihood, since so is what they gain."""
+    return replace(fit, peak=replace(fit.peak, ln_l=fit.peak.ln_l + ln_prior, ln_z=fit.ln_z + ln_prior))
+
+
 def measure_beside_mixed_modes(setup: Setup, scanner: Scanner, rough: Solution, loose: Peaks) -> Solution:
     """Each peak that the comb leaves is a mixed mode. So no comb gains more than its cost by lying on one."""
     problem, x = _with_departures(setup, setup.fine, scanner, rough)
@@ -119,18 +135,16 @@ def measure_beside_mixed_modes(setup: Setup, scanner: Scanner, rough: Solution, 
     unresolved = max(1 - mixed[0].power.sum() / ridges[:, 1, POWER].sum(), LEAST_UNRESOLVED)
     mean = setup.prior.mean.copy()
     mean[[INDEX.dipole_power, INDEX.dipole_width]] += np.log10([unresolved, RIDGE_NARROWING])
-    nu = setup.fine.bins.nu[: grid.even_bins]
 
     def beside() -> Problem:
-        fixed = sum(lorentzian(nu[:, None], peaks.nu, peaks.width, peaks.power).sum(axis=1) for peaks in mixed)
-        return problem._replace(latent=problem.latent._replace(mean=mean), fixed=np.asarray(fixed, np.float32))
+        return problem._replace(latent=problem.latent._replace(mean=mean), fixed=_profiles(setup, *mixed))
 
     fit = _sharpened(setup, beside(), x, rough)
     if len(left := _peaks_over(setup, fit.model, p["mode_width"])):
         mixed.append(left)
         fit = solve(setup.prior, beside(), fit.peak.x, tolerance=TOLERANCE)
     ln_prior = _ln_prior_of_mixed_modes(setup, fit, *np.hstack([[each.nu, each.width, each.power] for each in mixed]))
-    return replace(fit, peak=replace(fit.peak, ln_l=fit.peak.ln_l + ln_prior, ln_z=fit.ln_z + ln_prior))
+    return _with_prior(fit, ln_prior)
 
 
 def _ln_prior_of_mixed_modes(setup: Setup, fit: Solution, nu: Array, width: Array, power: Array) -> float:

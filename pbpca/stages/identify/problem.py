@@ -29,12 +29,11 @@ from pbpca.prior.linear import GRID, Prior
 from pbpca.prior.neighbours import COLOUR_SIGMA, TEFF_SIGMA, Neighbours, find_neighbours
 from pbpca.prior.table import TABLE_PARAMETERS, PriorTable
 from pbpca.records import Array, InputError, Measured, Spectrum, Target
-from pbpca.stages.identify.search import positive_levels
+from pbpca.stages.identify.search import WRONG_VALUE, positive_levels
 from pbpca.survey.fit_settings import IdentifySettings
 
 # A given numax or dnu usually comes from the same data, and must not narrow the result. Teff scales differ by 80 K.
 NUMAX_FLOOR, DNU_FLOOR, TEFF_FLOOR, COLOUR_FLOOR = 0.05, 0.02, 80.0, 0.05
-WRONG_VALUE = 6.0  # ln of the odds against a given value being simply wrong
 RADIAL_SIGMA = 0.01  # in dnu, of a given radial mode
 FITTED_RANGE = (1 / 8, 6.0)  # in numax; rotation and filters rule below it
 EVEN_RANGE = 4.0  # in envelope widths

@@ -4,64 +4,83 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pbpca.binning import Bins, average, index_of, log_edges
+from pbpca.binning import Bins, average, index_of, log_edges, with_misfit
 from pbpca.patterns.lines import find_lines
 from pbpca.physics.background import envelope, harvey
 from pbpca.physics.likelihood import log_likelihood
 from pbpca.physics.observable import observable_of
-from pbpca.physics.scaling import SOLAR_LOGG, numax_from_gravity, typical_dnu, typical_envelope_width
+from pbpca.physics.scaling import DNU_EXPONENT, SOLAR_LOGG, numax_from_gravity, typical_dnu, typical_envelope_width
 from pbpca.records import Array, Spectrum, Target
 
 LOWEST, HIGHEST = 1.0, 5500.0  # uHz
-TRIAL_RATIO = 0.05
+LOWEST_IN_RESOLUTIONS, ABOVE_FIRST_BIN = 25, 1.1
+TRIAL_RATIO, BIN_RATIO, DISTINCT = 0.05, 0.04, 0.25  # in ln frequency
+CANDIDATES = 3
+
+# What is assumed of a star whose radius or log g is given.
+USUAL_MASS, USUAL_TEFF = 1.3, 5000.0
+LOGG_SIGMA, RADIUS_SIGMA, SCALING_SIGMA = 0.15, 0.1, 0.05  # dex, as a share, and dex
+WRONG_VALUE = 6.0  # ln of the odds against a given value being simply wrong
+
+# The power excess. Frequencies are in numax.
+KNEES, KNEE_EXPONENT = (0.28, 0.95), 4  # Kallinger et al. (2014)
+EXCESS_RANGE, EXCESS_BINS = (1 / 4, 3.5), 64
+ROUGHNESS = 0.022  # no background is smoother than this share, however many bins say so
 UPDATES = 60
-DISTINCT = 0.25  # in ln numax
+CLEAR_EXCESS, EXCESS_SCALE = 10.0, 4.0
+
+# The comb, in the spectrum of the spectrum. Lags are in 1 / dnu.
+COMB_REACH, COMB_POINTS, OVERSAMPLING = 2.5, 256, 4  # in envelope widths
+DNU_RANGE, NOISE_LAGS, FEWEST_NOISE_LAGS = 1.3, (0.5, 12), 8
+FINEST_STEP = 0.002  # in the lowest dnu
+TALLEST_BIN, LEVEL_BINS = 30.0, 11  # over the local level, which is a mean over so many bins
+MAY_BE_REFLECTED = 0.6  # from this share of the Nyquist frequency
+CLEAR_COMB, NOISE_COMB, COMB_SCALE, COMB_WEIGHT = 15.0, 5.0, 3.0, 1.5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Candidate:
     numax: float
     excess: float  # the gain in ln L from a hump, over granulation that belongs to this numax
-    comb: float  # the power at dnu and dnu / 2 in the spectrum of the spectrum; noise gives about 5
+    comb: float  # the power at dnu and dnu / 2 in the spectrum of the spectrum, over that of noise
 
     @property
     def is_clear(self) -> bool:
-        return self.comb > 15 and self.excess > 10
+        return self.comb > CLEAR_COMB and self.excess > CLEAR_EXCESS
 
 
 def scaling_log_prior(target: Target, numax: Array | float) -> Array:
-    """ln p(numax) from log g, or from a radius and any likely mass: numax ~ g / sqrt(Teff). Never below -6."""
+    """ln p(numax) from log g, or from a radius and any likely mass: numax ~ g / sqrt(Teff)."""
     if target.logg:
-        logg, sigma = target.logg.value, target.logg.sigma or 0.15
-    elif target.radius:
-        logg = SOLAR_LOGG + np.log10(1.3 / target.radius.value**2)
-        sigma = np.hypot(0.15, 2 * (target.radius.sigma or 0.1 * target.radius.value) / target.radius.value / 2.3)
+        logg, sigma = target.logg.value, target.logg.sigma or LOGG_SIGMA
+    elif radius := target.radius:
+        logg = SOLAR_LOGG + np.log10(USUAL_MASS / radius.value**2)
+        sigma = np.hypot(LOGG_SIGMA, 2 * (radius.sigma / radius.value if radius.sigma else RADIUS_SIGMA) / np.log(10))
     else:
         return np.zeros_like(numax)
-    teff = target.teff.value if target.teff else 5000.0
-    expected = np.log10(numax_from_gravity(logg, teff))
-    return np.maximum(-0.5 * ((np.log10(numax) - expected) / np.hypot(sigma, 0.05)) ** 2, -6)
+    expected = numax_from_gravity(logg, target.teff.value if target.teff else USUAL_TEFF)
+    return np.maximum(-0.5 * (np.log10(numax / expected) / np.hypot(sigma, SCALING_SIGMA)) ** 2, -WRONG_VALUE)
 
 
-def search_numax(spectrum: Spectrum, target: Target, count: int = 3) -> list[Candidate]:
-    """The likeliest separate values of numax, best first."""
-    low = max(LOWEST, 1.1 * spectrum.frequency[0], 25 * spectrum.resolution)
+def search_numax(spectrum: Spectrum, target: Target) -> list[Candidate]:
+    """The likeliest separate values of numax, best first; and then that of the greatest excess, whatever its comb."""
+    low = max(LOWEST, ABOVE_FIRST_BIN * spectrum.frequency[0], LOWEST_IN_RESOLUTIONS * spectrum.resolution)
     trials = np.exp(np.arange(np.log(low), np.log(min(HIGHEST, spectrum.frequency[-1])), TRIAL_RATIO))
     if not trials.size:
         return []
-    edges = log_edges(spectrum, index_of(spectrum, trials[0] / 5), spectrum.frequency.size, 0.04)
-    bins = average(spectrum, edges)
-    excess, misfit = _excess(spectrum, bins, trials)
+    first = index_of(spectrum, EXCESS_RANGE[0] * trials[0])
+    bins = average(spectrum, log_edges(spectrum, first, spectrum.frequency.size, BIN_RATIO))
+    excess, misfit = _excess(spectrum, with_misfit(bins, ROUGHNESS), trials)
     comb = _comb(spectrum, bins, trials)
     # Each clue spans orders of magnitude, and none may outvote the others.
-    score = np.arcsinh(excess / 4) + 1.5 * np.arcsinh(np.maximum(comb - 5, 0) / 3) - np.log(misfit)
-    score += scaling_log_prior(target, trials) / 2
-    found: list[Candidate] = []
-    while len(found) < count and np.isfinite(score.max()):
-        best = int(np.argmax(score))
-        found.append(Candidate(numax=float(trials[best]), excess=float(excess[best]), comb=float(comb[best])))
-        score[abs(np.log(trials / trials[best])) < DISTINCT] = -np.inf
-    return found
+    score = np.arcsinh(excess / EXCESS_SCALE) - np.log(misfit) + scaling_log_prior(target, trials) / 2
+    score += COMB_WEIGHT * np.arcsinh(np.maximum(comb - NOISE_COMB, 0) / COMB_SCALE)
+    chosen: list[int] = []
+    while len(chosen) < CANDIDATES and np.isfinite(score.max()):
+        chosen.append(int(np.argmax(score)))
+        score[abs(np.log(trials / trials[chosen[-1]])) < DISTINCT] = -np.inf
+    chosen += [k for k in [int(np.argmax(excess))] if np.isfinite(score[k])]
+    return [Candidate(numax=float(trials[k]), excess=float(excess[k]), comb=float(comb[k])) for k in chosen]
 
 
 def clear_numax(spectrum: Spectrum, target: Target) -> list[float]:
@@ -72,19 +91,15 @@ def clear_numax(spectrum: Spectrum, target: Target) -> list[float]:
 
 def _excess(spectrum: Spectrum, bins: Bins, trials: Array) -> tuple[Array, Array]:
     """For each trial, what a hump gains over granulation alone, and the reduced deviance that is left."""
-    near = np.searchsorted(bins.nu, trials / 4)[:, None] + np.arange(64)
+    near = np.searchsorted(bins.nu, EXCESS_RANGE[0] * trials)[:, None] + np.arange(EXCESS_BINS)
     inside = near < bins.nu.size
     near = np.minimum(near, bins.nu.size - 1)
     nu, power, numax = bins.nu[near], bins.power[near], trials[:, None]
-    # No background is smooth to better than a few percent, however many bins say so.
-    weight = inside * (nu < 3.5 * numax) * bins.weight[near] / (1 + bins.weight[near] / 2000)
-    surviving = spectrum.attenuation(nu)
+    weight = inside * (nu < EXCESS_RANGE[1] * numax) * bins.weight[near]
+    granulation = [spectrum.attenuation(nu) * harvey(nu / numax, 1.0, knee, KNEE_EXPONENT) for knee in KNEES]
     hump = envelope(nu, numax, typical_envelope_width(numax))
-    terms = np.stack(
-        [surviving * harvey(nu / numax, 1.0, b, 4) for b in (0.28, 0.95)] + [(numax / nu) ** 2, np.ones_like(nu), hump],
-        axis=1,
-    )
-    without, with_hump = (_half_deviance(terms[:, :used], power, weight) for used in (4, 5))
+    terms = np.stack([*granulation, (numax / nu) ** 2, np.ones_like(nu), hump], axis=1)
+    without, with_hump = (_half_deviance(used, power, weight) for used in (terms[:, :-1], terms))
     misfit = np.maximum(2 * with_hump / np.maximum((weight > 0).sum(axis=1), 1), 1)
     return np.maximum(without - with_hump, 0) / misfit, misfit
 
@@ -105,25 +120,26 @@ def _half_deviance(terms: Array, power: Array, weight: Array) -> Array:
 
 
 def _comb(spectrum: Spectrum, bins: Bins, trials: Array) -> Array:
-    """For each trial, the strongest regular spacing within 30% of the usual dnu, in units of the noise."""
-    kernel = np.hanning(11)
-    level = np.convolve(np.log(bins.power), kernel, "same") / np.convolve(np.ones(bins.nu.size), kernel, "same")[:]
-    level = level[: bins.nu.size] if bins.nu.size >= kernel.size else np.log(bins.power)
-    stride = max(int(0.002 * typical_dnu(trials[0]) / spectrum.step), 1)
+    """For each trial, the strongest regular spacing near the usual dnu, in units of the noise."""
+    kernel, middle = np.hanning(LEVEL_BINS), slice(LEVEL_BINS // 2, LEVEL_BINS // 2 + bins.nu.size)
+    level = (np.convolve(np.log(bins.power), kernel) / (np.convolve(np.ones(bins.nu.size), kernel) + 1e-30))[middle]
+    stride = max(int(FINEST_STEP * typical_dnu(trials[0]) / spectrum.step), 1)
     ratio = spectrum.power / np.exp(np.interp(spectrum.frequency, bins.nu, level)) * (spectrum.weight > 0)
-    cumulative = np.cumsum(np.minimum(ratio, 30))[::stride]
-    frequency, points, scores = spectrum.frequency[::stride], 256, np.zeros(trials.size)
-    for index, numax in enumerate(trials):
-        dnu, half = typical_dnu(numax), 2.5 * typical_envelope_width(numax)
-        edges = np.linspace(max(numax - half, frequency[0]), min(numax + half, frequency[-1]), points + 1)
-        sums = np.diff(np.interp(edges, frequency, cumulative))
-        taper = np.hanning(points)
-        power = abs(np.fft.rfft((sums - np.average(sums, weights=taper)) * taper, 4 * points)) ** 2
-        lag = np.fft.rfftfreq(4 * points, edges[1] - edges[0]) * dnu
-        # Near Nyquist the peaks may be reflections of a star with a higher numax, and so a wider dnu.
-        widest = 1.3 * max((2 * spectrum.nyquist / numax - 1) ** 0.77 if numax > 0.6 * spectrum.nyquist else 1, 1)
-        first = np.flatnonzero((lag > 1 / widest) & (lag < 1.35))
-        noisy = (lag > 0.5) & (lag < min(12, dnu / spectrum.resolution / 2))
-        if first.size and 2 * first[-1] < power.size and noisy.sum() > 8:
-            scores[index] = np.max(power[first] + power[2 * first]) / (np.median(power[noisy]) / np.log(2) + 1e-300)
-    return scores
+    frequency, cumulative = spectrum.frequency[::stride], np.cumsum(np.minimum(ratio, TALLEST_BIN))[::stride]
+
+    ends = trials + COMB_REACH * typical_envelope_width(trials) * np.array([[-1], [1]])
+    edges = np.linspace(*np.clip(ends, frequency[0], frequency[-1]), COMB_POINTS + 1, axis=1)
+    sums, taper = np.diff(np.interp(edges, frequency, cumulative)), np.hanning(COMB_POINTS)
+    sums -= np.average(sums, axis=1, weights=taper, keepdims=True)
+    power = abs(np.fft.rfft(sums * taper, OVERSAMPLING * COMB_POINTS)) ** 2
+    dnu, numax = typical_dnu(trials)[:, None], trials[:, None]
+    lag = np.fft.rfftfreq(OVERSAMPLING * COMB_POINTS) * dnu / (edges[:, 1:2] - edges[:, :1])
+    # Near Nyquist the peaks may be reflections of a star with a higher numax, and so a wider dnu.
+    mirrored = np.where(numax > MAY_BE_REFLECTED * spectrum.nyquist, np.maximum(2 * spectrum.nyquist / numax - 1, 1), 1)
+    is_likely = (lag > mirrored**-DNU_EXPONENT / DNU_RANGE) & (lag < DNU_RANGE)
+    halves = power[:, ::2]
+    peaks = np.max((power[:, : halves.shape[1]] + halves) * is_likely[:, : halves.shape[1]], axis=1)
+    is_noise = (lag > NOISE_LAGS[0]) & (lag < np.minimum(NOISE_LAGS[1], dnu / spectrum.resolution / 2))
+    count = is_noise.sum(axis=1)
+    median = np.sort(np.where(is_noise, power, np.inf))[np.arange(trials.size), count // 2]
+    return (count > FEWEST_NOISE_LAGS) * peaks / (median / np.log(2) + 1e-300)

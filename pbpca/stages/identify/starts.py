@@ -152,15 +152,21 @@ class Scanner:
         trials = x + (values - self.prior.theta(x)[moved]) @ self.alone[moved]
         return max([x, *trials], key=lambda trial: sum(evaluate(trial, problem)))
 
+    def _scan(self, problem: Problem, x: Array, name: str) -> Array:
+        values = self.prior.centre(name) + SIGMAS * self.sigma[NAMES.index(name)]
+        return self.best(problem, x, (name,), values[:, None])
+
     def side_ridges(self, problem: Problem, x: Array) -> Array:
-        for name in ("dipole_offset", "d02"):
-            values = self.prior.centre(name) + SIGMAS * self.sigma[NAMES.index(name)]
-            x = self.best(problem, x, (name,), values[:, None])
-        return x
+        return self._scan(problem, self._scan(problem, x, "dipole_offset"), "d02")
+
+    def slid(self, x: Array, shift: float) -> Array:
+        """With the l=0,2 pairs moved up by `shift` dnu, and l=1 where it was."""
+        return x + shift * (self.alone[INDEX.epsilon] - self.alone[INDEX.dipole_offset])
 
     def rotation(self, problem: Problem, x: Array) -> Array:
         """Seen edge-on, a split l=1 mode looks like a broad one, or like an l=0,2 pair."""
         now = self.prior.theta(x)[INDEX.dipole_width]
         narrow = min(now, self.prior.centre("dipole_width") - self.sigma[INDEX.dipole_width])
         trials = np.array(list(product(SPLITTINGS, COS_INCLINATIONS, {narrow, now})))
-        return self.best(problem, x, ("splitting", "cos_inclination", "dipole_width"), trials)
+        x = self.best(problem, x, ("splitting", "cos_inclination", "dipole_width"), trials)
+        return self._scan(problem, x, "d02")  # which may have been that of one component

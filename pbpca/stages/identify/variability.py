@@ -14,6 +14,7 @@ ANY_LEVEL = 6.0  # dex: the range of the background in stars that vary in other 
 WRONG_UNIT = 3.0  # ln of the odds against a file whose unit is not what it seems
 PPM_LEVEL = 1.0  # dex: how far from the table's value the granulation of a star in ppm may lie
 LINES_OF_A_VARIABLE = 3
+HIGHEST_CONTRAST = 8.0  # bright solar-like oscillators have 2 to 4
 NEAR = 3.0  # in envelope widths
 CLEAR_COMB = 7.0  # in ln odds, for dnu
 FEW_ORDERS = 6.0  # numax / dnu, below which the harmonics of a star's rotation can pass for a comb
@@ -55,14 +56,23 @@ def is_ruled_by_lines(found: Comparison, lines: Lines) -> bool:
     return len(coherent) >= LINES_OF_A_VARIABLE and coherent.power[abs(coherent.nu - centre) < reach].sum() > rest
 
 
+def contrast(p: dict[str, float], typical: dict[str, float]) -> float:
+    """The modes' power over the granulation, against that of the table's like stars."""
+    return p["env_height"] * p["mode_width"] / (typical["env_height"] * typical["mode_width"])
+
+
 def is_other_variability(found: Comparison, lines: Lines) -> bool:
-    """A star that varies in other ways must show a comb and granulation; any other, one of the two."""
-    # Among many lines some comb can always be found, but it is seldom like a star's.
-    has_comb, p = found.ln_odds_dnu > CLEAR_COMB + found.prior_distance**2 / 2, found.best.values
+    """A clear comb speaks for a quiet star. Any other must also have the granulation that goes with its modes."""
+    p, setup = found.best.values, found.setup
     is_variable = np.isin(lines.kind, [COHERENT, HARMONIC]).sum() >= LINES_OF_A_VARIABLE
-    needs_granulation = is_variable or found.ln_odds_pattern < CLEAR_COMB / 2 or p["numax"] < FEW_ORDERS * p["dnu"]
-    lacks_granulation = needs_granulation and granulation_ln_odds(found) < 0
-    return (is_variable and not has_comb) or lacks_granulation or is_ruled_by_lines(found, lines)
+    # Among many lines some comb can always be found, but it is seldom like a star's.
+    has_comb = found.ln_odds_dnu > CLEAR_COMB + found.prior_distance**2 / 2
+    is_too_strong = contrast(p, setup.typical) > HIGHEST_CONTRAST * setup.star.observable.contrast
+    lacks_granulation = granulation_ln_odds(found) < 0
+    if is_variable:
+        return not has_comb or is_too_strong or lacks_granulation or is_ruled_by_lines(found, lines)
+    may_be_background = found.ln_odds_pattern < CLEAR_COMB / 2 or p["numax"] < FEW_ORDERS * p["dnu"]
+    return (is_too_strong and not has_comb) or (lacks_granulation and may_be_background)
 
 
 def looks_like(lines: Lines) -> str:
