@@ -17,7 +17,7 @@ SMALLEST_LEVEL = 1e-30
 class Given(NamedTuple):
     """Gaussian terms for what is known besides the spectrum. None costs more than half of `furthest` squared."""
 
-    index: Array  # of the parameter
+    parameter: Array  # its place in theta
     value: Array
     sigma: Array
     furthest: float  # in sigma
@@ -74,8 +74,8 @@ def _half_deviance(power: Array, weight: Array, model: Array) -> float:
 def _given_residual(term: int, theta: Array, problem: Problem) -> float:
     """In sigma. The last term is that of the given radial mode."""
     given = problem.given
-    if term < given.index.size:
-        residual = (theta[given.index[term]] - given.value[term]) / given.sigma[term]
+    if term < given.parameter.size:
+        residual = (theta[given.parameter[term]] - given.value[term]) / given.sigma[term]
         return min(max(residual, -given.furthest), given.furthest)
     if not given.radial or problem.grid.hypothesis != COMB:
         return 0.0
@@ -124,7 +124,7 @@ def evaluate(x: Array, problem: Problem) -> tuple[float, float]:
         theta[GLOBALS + i] = latent.scatter[i] * x[count + i]
     _render(theta, problem, problem.model)
     total = problem.constant - _half_deviance(problem.power, problem.weight, problem.model)
-    for term in range(problem.given.index.size + 1):
+    for term in range(problem.given.parameter.size + 1):
         total -= 0.5 * _given_residual(term, theta, problem) ** 2
     return total if np.isfinite(total) else -np.inf, _log_prior(x, latent)
 
@@ -143,7 +143,7 @@ def fill_slopes(problem: Problem, varied: Array, slopes: Array, residuals: Array
     The columns are the bins, and then the given terms. For a level, the derivative is in the level itself.
     """
     grid, theta, model, ridges = problem.grid, problem.theta, problem.model, problem.ridges
-    bins, terms, before = model.size, problem.given.index.size + 1, ridges.copy()
+    bins, terms, before = model.size, problem.given.parameter.size + 1, ridges.copy()
     scale = np.empty(bins, f32)
     for i in range(bins):
         scale[i] = np.sqrt(problem.weight[i]) / model[i]

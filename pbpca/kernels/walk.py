@@ -65,7 +65,7 @@ def walk(
     plan: Walk,
     rng: np.random.Generator,
 ) -> tuple[Array, int]:
-    """Walk each row of `points`, in place, where ln(posterior / reference) exceeds `floor`. Returns it, and the calls."""
+    """Walk each row of `points`, in place, where ln(posterior / reference) > `floor`. Returns it, and the calls."""
     size = points.shape[1]
     trial, mean, sigma = np.empty(size), np.empty(size), np.empty(size)
     for i in range(size):

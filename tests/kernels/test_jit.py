@@ -70,7 +70,8 @@ from pbpca.stages.identify.problem import Star, set_up
 from pbpca.survey.fit_settings import IdentifySettings
 rng = np.random.default_rng(0)
 spectrum = simulate.make_spectrum(simulate.draw_star("RGB", 100, rng), rng, days=30)
-star = Star(target=Target(id="a"), spectrum=spectrum, observable=KEPLER, table=load_table(), settings=IdentifySettings())
+known = dict(observable=KEPLER, table=load_table(), settings=IdentifySettings())
+star = Star(target=Target(id="a"), spectrum=spectrum, **known)
 setup = set_up(star, Measured(100))
 print(type(evaluate).__name__, np.isfinite(evaluate(np.zeros(setup.prior.size), setup.fine.problem)).all())
 """

@@ -27,8 +27,8 @@ from pbpca.stages.identify.whole_prior import sample_whole_prior
 
 STARTS = 5
 BLUR = 0.025  # in dnu. Blurred lines have wide basins, and forgive the error of a start.
-# Mixed modes are fitted singly where a spike lies within so many envelope widths of numax, and a radial mode spans so many
-# resolution elements. In a shorter run, one tall bin says little of a mode's width or mean power.
+# Mixed modes are fitted singly where a spike lies within so many envelope widths of numax, and a radial mode
+# spans so many resolution elements. In a shorter run, one tall bin says little of a mode's width or power.
 SPIKES_WITHIN, RESOLVED = 2.0, 1.2
 # A start or a rough fit is followed up if it trails the best by under so many nats, plus a share of the best's gain.
 START_MARGIN, FIT_MARGIN = (8.0, 0.3), (8.0, 0.2)

@@ -108,7 +108,7 @@ def _peaks_over(setup: Setup, model: Array, mode_width: float) -> Peaks:
 
 def _profiles(setup: Setup, *groups: Peaks) -> Array:
     nu = setup.fine.bins.nu[: setup.fine.problem.grid.even_bins, None]
-    return np.sum([lorentzian(nu, each.nu, each.width, each.power).sum(axis=1) for each in groups], 0, dtype=np.float32)
+    return np.hstack([lorentzian(nu, each.nu, each.width, each.power) for each in groups]).sum(1).astype(np.float32)
 
 
 def peaks_alone(setup: Setup, hump: Solution, loose: Peaks) -> Solution:

@@ -218,7 +218,7 @@ def _given(star: Star, dnu: float) -> Given:
         rows.append((INDEX.dnu, np.log10(target.dnu.value), relative_sigma(target.dnu, DNU_FLOOR) / np.log(10)))
     index, value, sigma = np.array(rows, float).reshape(-1, 3).T.copy()
     return Given(
-        index=index.astype(int),
+        parameter=index.astype(int),
         value=value,
         sigma=sigma,
         furthest=float(np.sqrt(2 * WRONG_VALUE)) if is_default else np.inf,

@@ -65,12 +65,12 @@ def solve(prior: Prior, problem: Problem, x: Array, *, tolerance: float = 0.03, 
     """Climb from `x`. The orders' departures start at zero if it has none."""
     latent, given = problem.latent, problem.given
     is_needed = problem.grid.hypothesis >= NEEDED_FROM
-    is_needed[given.index] = True
+    is_needed[given.parameter] = True
     shared = np.flatnonzero(is_needed & latent.loadings.any(axis=1))
     varied = np.append(shared, len(NAMES) + np.arange(latent.scatter.size))
     mapping = np.zeros((varied.size, prior.size + latent.scatter.size))
     mapping[shared.size :, prior.size :] = np.diag(latent.scatter)
-    slopes = np.empty((varied.size, problem.model.size + given.index.size + 1), np.float32)
+    slopes = np.empty((varied.size, problem.model.size + given.parameter.size + 1), np.float32)
     residuals = np.empty(slopes.shape[1], np.float32)
 
     def score(point: Array) -> tuple[Array, Array]:
