@@ -38,13 +38,13 @@ RULES = (
 )
 
 REMEDIES = {
-    "numax_only": "Use numax alone. If you know dnu, give `dnu`; if you know a radial mode, give `radial`.",
-    "ambiguous_ridge": "Compare the two echelle diagrams, and give a radial mode as `radial`, or give `teff`.",
+    "numax_only": "Use numax alone. If you know a radial mode, give `radial` and `dnu`.",
+    "ambiguous_ridge": "Compare the two echelle diagrams, and give a radial mode as `radial`.",
     "not_converged": "Raise `identify.live_points` or `peakbag.sweeps`.",
     "prior_edge": "Check that it is a solar-like oscillator. If so, override the prior in `identify.priors`.",
     "numax_conflict": "Check the given numax, and that the file is of this star.",
     "dnu_conflict": "Check the given dnu, and that the file is of this star.",
-    "nyquist": "Use a shorter cadence, or settle the side with `logg` or `radius`.",
+    "nyquist": "Use a shorter cadence.",
     "second_oscillator": "Look for a neighbour in the aperture. `mask` removes an envelope that lies apart.",
     "poor_residuals": "Look at the spectrum. Give `radial` if the ridges are swapped, or `mask` what is not a mode.",
     "poor_window": "Check each mode against the sidelobes of its neighbours.",
