@@ -57,6 +57,7 @@ TERM = np.dtype(
         ("walks", "f8"),  # in a sweep
         ("jumps", "f8"),
         ("mirrors", "f8"),
+        ("hops", "f8"),
         ("is_free", "u1", SIZE),  # numba has no nested array of booleans
         ("present", "?"),
         ("trial_present", "?"),
@@ -85,6 +86,13 @@ class Canvas(NamedTuple):
 @helper
 def bin_of(nu: float, start: float, step: float, nyquist: float) -> float:
     return (min(nu, 2 * nyquist - nu) - start) / step
+
+
+@helper
+def splitting_of(term: Term, rotation: Term, slow_splitting: float) -> float:
+    if term.splitting_share == 0:
+        return term.trial[SPLITTING]
+    return term.trial[SPLITTING] + term.splitting_share * slow_splitting * (np.exp(rotation.trial[SPIN]) - 1)
 
 
 @helper
@@ -118,9 +126,7 @@ def draw(canvas: Canvas, index: int) -> None:
     place = min(max((width - np.log(NARROWEST * canvas.step)) / LN_WIDTH_STEP, 0.0), table.shape[1] - 1.0001)
     row, reach = int(place), table.shape[3] // 2
     wide, asymmetry = place - row, term.asymmetry_sigma * canvas.terms[ASYMMETRY].trial[0]
-    splitting = term.trial[SPLITTING]
-    if term.splitting_share != 0:
-        splitting += term.splitting_share * canvas.slow_splitting * (np.exp(rotation.trial[SPIN]) - 1)
+    splitting = splitting_of(term, rotation, canvas.slow_splitting)
     strength = (2 * term.trial[LN_AMPLITUDE] - term.ln_noise) / LN_STRENGTH_STEP + 1
     extent = canvas.extent[EVEN, row + 1, int(min(max(strength, 0.0), STRENGTHS - 1.0))]
     if term.asymmetry_sigma > 0:  # by its prior: a reach that followed its value would roughen the likelihood

@@ -44,7 +44,7 @@ def drawn():
     return observed(spectrum, region, modes, states[0], rng), star, modes, states
 
 
-@pytest.mark.parametrize("move", ["walks", "jumps", "mirrors", SLIDE, SWAP, SPLIT])
+@pytest.mark.parametrize("move", ["walks", "jumps", "mirrors", "hops", SLIDE, SWAP, SPLIT])
 def test_without_data_each_move_keeps_the_prior(drawn, move):
     spectrum, star, modes, states = drawn
     rng = np.random.default_rng(1)
@@ -55,7 +55,7 @@ def test_without_data_each_move_keeps_the_prior(drawn, move):
     terms.walks, terms.mirrors, terms.jumps[: len(modes)], terms.death[: len(modes)] = 0.2, 0, 0.3, 0.5
     terms.trust, chain.moves.rate = 0.5, 4 * (chain.moves.kind == move)
     if isinstance(move, str):
-        terms[move][: len(modes)], terms[move][r.ROTATION] = 3, 3
+        terms[move][: len(modes)], terms[move][r.ROTATION] = 3, 3 * (move != "hops")
     else:
         assert chain.moves.rate.any()
     (mean, variance), prior = of_chain(chain, modes, rng), of_states(states, modes)

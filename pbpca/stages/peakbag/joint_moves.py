@@ -62,7 +62,7 @@ def hasten(chain: Chain, is_slow: Array) -> None:
     )
     drawings = np.r_[own, moves["rate"] * (moves["end"] - moves["begin"])]
     factor = min(1 + ADDED_WORK * drawings.sum() / drawings[np.r_[is_slow, is_move_slow]].sum(), MOST_HASTE)
-    for name in ("walks", "jumps", "mirrors"):
+    for name in ("walks", "jumps", "mirrors", "hops"):
         terms[name][is_slow] *= factor
     moves["rate"][is_move_slow] *= factor
 

@@ -10,6 +10,7 @@ from pbpca.prior.p_modes import SLOW_SPLITTING
 from pbpca.stages.peakbag.density import bounds, exclusion_costs, largest_splitting
 from pbpca.stages.peakbag.region import Region
 
+HOPS = 0.7  # of a multiplet, in a sweep
 FIRST_STEP, FIRST_ROTATION = 0.3, (0.15, 0.5)  # the latter in units of the largest splitting, and in cos i
 
 
@@ -87,6 +88,7 @@ def _set_modes(terms: Terms, region: Region, modes: ModeList) -> None:
         terms.step[:, k] = np.minimum(FIRST_STEP * scale, 2 * sigma)
     terms.present, terms.ln_odds = modes.present_start > 0, modes.ln_odds
     terms.degree = np.where(modes.multiplet > 0, modes.l, 0)
+    terms.hops = HOPS * (terms.degree > 0)
     terms.splitting_share, terms.asymmetry_sigma = modes.splitting_share, modes.asymmetry_sigma
     terms.gain = region.gain(modes.nu) / region.step
     weight = region.bins.weight

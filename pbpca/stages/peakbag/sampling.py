@@ -23,7 +23,7 @@ DOUBTFUL = (0.55, 0.995)  # between these p_detect, the chain's noise could move
 # A median from 65 effective samples is within 0.3 sigma of the exact one, and an error within 25%, 19 times in 20.
 ENOUGH_SAMPLES, SHARE_SHORT = 65, 0.15
 MIXED_RHAT, UNMIXED_RHAT = 1.15, 1.3
-MOST_RUNS = 5
+MOST_RUNS, MOST_RUNS_ONCE_MIXED = 8, 4
 MOST_KEPT = 2000  # a longer run is thinned, unless more samples are to be stored
 
 
@@ -104,24 +104,25 @@ def burn_in(chain: Chain, modes: ModeList, rng: np.random.Generator) -> Chain:
 def sample(chain: Chain, modes: ModeList, sweeps: int, fewest: int, rng: np.random.Generator) -> Trace:
     """Runs of `sweeps` sweeps, of which at least `fewest` are kept, until there are enough effective samples.
 
-    A run that has not mixed counts as burn-in, and the next gives its slow terms many more moves.
+    After a run that has not mixed, the slow terms get many more moves. An early one that is far from it is burn-in.
     """
     terms, kept = chain.canvas.terms.view(np.recarray), max(min(sweeps, MOST_KEPT), fewest)
     thinning = -(-sweeps // kept)
     is_reported = np.r_[np.isfinite(modes.listed_from), ~terms.is_node[len(modes) :]]
     trace = advance(chain, kept, rng, thinning=thinning)
-    for runs_left in reversed(range(MOST_RUNS - 1)):
+    for runs in range(1, MOST_RUNS):
         term, k = np.nonzero((terms.is_free > 0) & (is_reported & (trace.present.mean(axis=0) >= DETECTED))[:, None])
         series = while_present(trace.values[:, term, k], trace.present[:, term])
         size, rhat = effective_size(series), split_rhat(series)
-        if np.sum(size < ENOUGH_SAMPLES) <= SHARE_SHORT * size.size and rhat.max(initial=1) < MIXED_RHAT:
+        is_enough = np.sum(size < ENOUGH_SAMPLES) <= SHARE_SHORT * size.size or runs >= MOST_RUNS_ONCE_MIXED
+        if is_enough and rhat.max(initial=1) < MIXED_RHAT:
             break
         log.info("the largest R-hat is %.2f, and the fewest effective samples %.0f: running on", rhat.max(), size.min())
         _learn(terms, trace)
         if rhat.max() > MIXED_RHAT:
             hasten(chain, np.isin(np.arange(len(terms)), term[rhat > MIXED_RHAT]))
         later = advance(chain, kept, rng, thinning=thinning)
-        trace = later if rhat.max() > UNMIXED_RHAT and runs_left else trace + later
+        trace = later if rhat.max() > UNMIXED_RHAT and runs <= MOST_RUNS_ONCE_MIXED else trace + later
     return trace
 
 
