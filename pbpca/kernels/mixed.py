@@ -131,9 +131,9 @@ def explore(points: Array, steps: Array, noise: Array, thresholds: Array, data: 
 def scan(g: Array, first: Array, floor: Array, combs: Array) -> tuple[Array, Array]:
     """The highest of several likelihoods, and which it is, for each trial of dpi1 and splitting.
 
-    `g` (trials x peaks x m) is in units of 1 / FINE_PHASES. Each likelihood (a column) starts at `first`. `combs` (peaks x
-    FINE_PHASES x columns) is what a component adds to a peak's density, and `floor` (peaks x columns) is the rest of that.
-    The choice is the column for a triplet, and that plus the number of columns for a doublet.
+    `g` (trials x peaks x m) is in units of 1 / FINE_PHASES. Each likelihood (a column) starts at `first`. `combs`
+    (peaks x FINE_PHASES x columns) is what a component adds to a peak's density, and `floor` (peaks x columns) is the
+    rest of that. The choice is the column for a triplet, and that plus the number of columns for a doublet.
     """
     best, choice, columns = np.zeros(len(g), np.float32), np.zeros(len(g), np.int64), first.size
     triplet, doublet = np.empty(columns, np.float32), np.empty(columns, np.float32)

@@ -56,7 +56,7 @@ def _gain(peak: Array, patch: Patch) -> float:
 
 @helper
 def _polish(peak: Array, mean: Array, precision: Array, patch: Patch) -> float:
-    """Climb to the nearest maximum of the gain, in place, under normal priors on the centre and on the other two's ln."""
+    """Climb to the nearest maximum of the gain, in place. The priors are normal in the centre and the others' ln."""
     best, step = -np.inf, 0.6
     for _ in range(8):
         before = best

@@ -139,7 +139,7 @@ def _models(loose: LoosePeaks, guess: Guess) -> list[tuple[float, Relation]]:
     return [(0.5, unsplit), (0.5, coupled)] if 0 < coupled.g.size <= hyper.MOST_COUPLED_G_MODES else [(1, unsplit)]
 
 
-def _weighed(relation: Any, **changes: bool) -> tuple[float, Relation]:
+def _weighed(relation: Relation, **changes: Any) -> tuple[float, Relation]:
     """A giant's asymptotic relation with these changes, after its share of the prior."""
     relation, core = replace(relation, **changes), relation.core
     share = 1 - core.unsplit if relation.is_split else core.unsplit

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 from scipy.special import softmax
 
-from pbpca.binning import Bins, average, coherent_resolution, even_edges
+from pbpca.binning import Bins, average, coherent_resolution, even_edges, folded
 from pbpca.identification import Identification
 from pbpca.physics.likelihood import log_likelihood
 from pbpca.physics.profile import lorentzian, observed_width
@@ -34,7 +34,7 @@ class Comb:
 
     def order(self, nu: Number) -> Array:
         """A coordinate that is n at radial mode n."""
-        return np.interp(nu, *self._knots)
+        return np.asarray(np.interp(nu, *self._knots))
 
     def frequency(self, order: Number) -> Array:
         return np.interp(order, *self._knots[::-1])
@@ -45,7 +45,7 @@ class Comb:
 
     def power_per_amplitude(self, nu: Number) -> Array:
         """The integral over `bins` of a mode whose amplitude is 1."""
-        seen_at = np.minimum(nu, abs(2 * self.spectrum.nyquist - nu))
+        seen_at = abs(folded(nu, self.spectrum.nyquist))
         return self.star.gain(self.spectrum, nu) / self.star.background(seen_at)
 
     def power(self, nu: Number) -> Array:

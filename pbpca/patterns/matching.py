@@ -4,9 +4,9 @@ Peak i is drawn from the density
 
     other_i + f peak_profile(p_i, q) + (1 - f) dnu sum_j w_j student_density(nu_i - nu_j, variance_ij),
 
-where f is the share of dipoles that are off the pattern, and the weights w of an order's modes add up to 1. A mode without
-a peak costs only its weight. Each round holds every peak against the modes as the *other* peaks predict them, and then
-takes one Gauss-Newton step: this is expectation propagation (Minka 2001), whose formula gives the evidence.
+where f is the share of dipoles that are off the pattern, and the weights w of an order's modes add up to 1. A mode
+without a peak costs only its weight. Each round holds every peak against the modes as the *other* peaks predict them,
+and then takes one Gauss-Newton step: this is expectation propagation (Minka 2001), whose formula gives the evidence.
 """
 
 from dataclasses import dataclass
@@ -32,6 +32,7 @@ OFF_SHARES = expit(hyper.OFF_PATTERN.ln.mean + hyper.OFF_PATTERN.sigma * SIGMAS)
 ALIKE = 2.0  # sigmas
 LEAST_FREEDOM = 1e-9
 FRAGMENT = 0.25  # in line widths
+NO_PEAKS = np.empty(0)
 
 
 class Guess(NamedTuple):
@@ -98,10 +99,10 @@ class _Step(NamedTuple):
     ln_residual: float
     ln_z: float  # the part of the evidence that the peaks' densities leave
     # By peak: its mode's label; how far the peak has pulled that mode, and the mode's variance without it.
-    label: Array
-    pull: Array
-    variance: Array
-    precision: Array
+    label: Array = NO_PEAKS
+    pull: Array = NO_PEAKS
+    variance: Array = NO_PEAKS
+    precision: Array = NO_PEAKS
 
 
 def fit_relation(relation: Relation, peaks: Peaks, other: Array, guess: Guess) -> RelationFit:
@@ -109,19 +110,8 @@ def fit_relation(relation: Relation, peaks: Peaks, other: Array, guess: Guess) -
     layout = _Layout(relation.parameters(float(guess.values["dpi1"][0]), float(guess.values["phase"][0])))
     x = np.concatenate([guess.values.get(name, layout.mean[columns]) for name, columns in layout.columns.items()])
     ln_residual = (np.log(guess.scatter_g) + relation.residual.ln.mean) / 2
-    nothing, star = np.empty(0), relation.comb.star
-    step = _Step(
-        x,
-        np.zeros((x.size, x.size)),
-        layout.sigma,
-        layout.first_scales(x, guess.scatter_g),
-        ln_residual,
-        -np.inf,
-        nothing,
-        nothing,
-        nothing,
-        nothing,
-    )
+    scales, star = layout.first_scales(x, guess.scatter_g), relation.comb.star
+    step = _Step(x, np.zeros((x.size, x.size)), layout.sigma, scales, ln_residual, -np.inf)
     ln_z = np.inf
     for rounds_left in reversed(range(MOST_ROUNDS)):
         values = layout.named(step.x)
@@ -129,9 +119,8 @@ def fit_relation(relation: Relation, peaks: Peaks, other: Array, guess: Guess) -
         jacobian = np.hstack([modes.derivatives[name] for name in layout.columns])
         uncertainty = np.sum(jacobian @ step.covariance * jacobian, axis=1)
         if not step.label.size:
-            uncertainty = (guess.scatter_g * modes.zeta * modes.g_spacing) ** 2 + (
-                guess.scatter_p * star.dnu * (1 - modes.zeta)
-            ) ** 2
+            uncertainty = (guess.scatter_g * modes.zeta * modes.g_spacing) ** 2
+            uncertainty += (guess.scatter_p * star.dnu * (1 - modes.zeta)) ** 2
         scatter = (np.exp(step.ln_residual) * modes.zeta * modes.g_spacing) ** 2
         # A peak that is narrower than its mode is a fragment, which may lie anywhere in the line.
         fragment = np.maximum((star.width(modes.nu) * (1 - modes.zeta)) ** 2 - peaks.width[:, None] ** 2, 0)
@@ -247,8 +236,8 @@ def _match(relation: Relation, values: Values, modes: Prediction, peaks: Peaks, 
 def _rescaled(offset: Array, squares: Array, count: Array, looseness: Array) -> tuple[Array, Array]:
     """A Newton step towards the likeliest ln of a scale (MacKay 1992), and that scale's factor in the evidence.
 
-    `count` quantities are measured, whose `squares`, in units of the present scale, should add up to as much. The ln lies
-    `offset` from the mean of its normal prior, whose sigma is `looseness`.
+    `count` quantities are measured, whose `squares`, in units of the present scale, should add up to as much. The ln
+    lies `offset` from the mean of its normal prior, whose sigma is `looseness`.
     """
     step = ((squares - count) * looseness**2 - offset) / ((squares + count) * looseness**2 + 1)
     ln_factor = -0.5 * ((offset / np.maximum(looseness, 1e-30)) ** 2 + np.log1p(2 * count * looseness**2))

@@ -131,7 +131,7 @@ class MixedDipoles:
         gain = seen.expected_gain(
             rows.nu_start, rows.width, rows.amplitude**2 * comb.power_per_amplitude(rows.nu_start)
         )
-        rows = rows.changed(ln_odds=np.log(gain / (gain + hyper.HALF_SHOWN_GAIN) + hyper.LEAST_SEEN))
+        rows = rows.changed(ln_odds=np.log(np.maximum(gain / (gain + hyper.HALF_SHOWN_GAIN), hyper.LEAST_SEEN)))
         rows = rows[self._worth_fitting(rows, gain)]
 
         p, q = fit.relation.p(fit.values, seen.peaks.nu), fit.relation.q(fit.values, seen.peaks.nu)

@@ -152,7 +152,7 @@ def _stretchings(problem: PeakProblem, prior: StatePrior) -> Iterator[tuple[floa
     coupling, offset = prior.core.q, prior.core.d01
     for z in COUPLING_REACH * np.linspace(-1, 1, 1 + round(2 * COUPLING_REACH * coupling.sigma / COUPLING_STEP)):
         q = min(coupling.median * np.exp(z * coupling.sigma), LARGEST_Q)
-        offsets = np.arange(-3, 3, min(GRID_STEP * q, COARSEST_D01) / offset.sigma)
+        offsets = np.arange(-3, 3, float(min(GRID_STEP * q, COARSEST_D01)) / offset.sigma)
         d01 = offset.mean + offset.sigma * offsets
         profile = physics.peak_profile(problem.order + d01[:, None], q, hyper.EVEN_SHARE)
         ln_p = np.log(problem.other + profile).sum(axis=-1) - (offsets**2 + z**2) / 2
@@ -194,7 +194,7 @@ def _grid_maxima(problem: PeakProblem, prior: StatePrior, fastest_core: float, c
     spread = max(np.sqrt(np.cov(period, aweights=1 / (1 + problem.other))), LEAST_PERIOD_SPREAD * period.mean())
     low, high = 1 / prior.dpi1_grid[[-2, 1]]
     rate_step = min(GRID_STEP / (OUTER_PEAKS * spread), (high - low) / FEWEST_SPACINGS)
-    dpi1 = 1 / np.arange(low, high, rate_step)
+    dpi1 = 1 / np.arange(low, high, float(rate_step))
     core_step = min(GRID_STEP * float(physics.g_spacing(problem.pivot, typical)), COARSEST_CORE)
     core_step = max(core_step, fastest_core * dpi1.size / MOST_TRIALS)
     core = np.arange(0, fastest_core + core_step / 2, core_step)

@@ -66,7 +66,9 @@ class PureDipoles:
 
     def mode_list(self) -> ModeList:
         offsets = {name: ridge.offset for name, ridge in self.ridges.items()}
-        rows = p_modes(self.comb.spectrum, self.comb.star, DWARF, multiplets=True, **offsets)
+        rows = p_modes(
+            self.comb.spectrum, self.comb.star, DWARF, multiplets=True, d01=offsets.get("d01"), d03=offsets.get("d03")
+        )
         if self.seen is None:
             return rows
         nu = self.seen.peaks.nu

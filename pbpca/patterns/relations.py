@@ -1,8 +1,9 @@
-"""Two models of the dipoles' frequencies, with their derivatives: the asymptotic relation, and coupled p and g modes."""
+"""Two models of the dipoles' frequencies and their derivatives: the asymptotic relation, and coupled p and g modes."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,44 +45,28 @@ class Prediction(NamedTuple):
     derivatives: Values  # of nu, as modes x the length of the parameter
 
 
-class Relation(Protocol):
-    comb: Comb
-    core: CorePrior
-    pivot: float  # the frequency at which g equals the parameter `phase`
-    span: tuple[float, float]
-    is_split: bool
-    has_field: bool
-
-    @property
-    def field(self) -> dict[str, Normal]:
-        """The priors on the magnetic shifts."""
-
-    @property
-    def residual(self) -> LogNormal:
-        """The scatter of single modes about the relation, in g-mode spacings."""
-
-    def parameters(self, dpi1: float, phase: float) -> dict[str, Parameter]: ...
-
-    def predict(self, values: Values) -> Prediction: ...
-
-    def p(self, values: Values, nu: Array) -> Array: ...
-
-    def q(self, values: Values, nu: Array) -> Array: ...
-
-
 @dataclass(frozen=True, kw_only=True)
-class _PureModes:
+class Relation(ABC):
     """What both models share: pure p modes between the radial ones, and the strength of the coupling."""
 
     comb: Comb
     core: CorePrior
-    pivot: float
+    pivot: float  # the frequency at which g equals the parameter `phase`
     span: tuple[float, float]  # the frequencies between which modes are predicted
     is_split: bool = False
     has_field: bool = False
 
     @property
+    @abstractmethod
+    def residual(self) -> LogNormal:
+        """The scatter of single modes about the relation, in g-mode spacings."""
+
+    @abstractmethod
+    def predict(self, values: Values) -> Prediction: ...
+
+    @property
     def field(self) -> dict[str, Normal]:
+        """The priors on the magnetic shifts."""
         return hyper.MAGNETIC_FIELD if self.has_field else hyper.NO_FIELD
 
     @cached_property
@@ -135,11 +120,12 @@ class _PureModes:
     @cached_property
     def _table(self) -> Array:
         """Frequencies across the fitted orders, close enough to interpolate u in."""
-        return self.comb.frequency(np.arange(*self.comb.order(np.array(self.span)), 1 / TABLE_POINTS))
+        first, last = self.comb.order(np.array(self.span))
+        return self.comb.frequency(np.arange(first, last, 1 / TABLE_POINTS))
 
 
 @dataclass(frozen=True, kw_only=True)
-class AsymptoticRelation(_PureModes):
+class AsymptoticRelation(Relation):
     """The modes lie where u = stretched_phase(p, q) - g is whole. Rotation moves the pure modes before they couple."""
 
     @property
@@ -159,10 +145,10 @@ class AsymptoticRelation(_PureModes):
     def predict(self, values: Values) -> Prediction:
         star, table, found = self.comb.star, self._table, []
         glitch = self._table_cosines @ values["glitch"]
-        for m in (-1, 0, 1) if self.is_split else (0,):
-            u = np.maximum.accumulate(self._phases(values, table, m, glitch)[0])
+        for ridge in (-1, 0, 1) if self.is_split else (0,):
+            u = np.maximum.accumulate(self._phases(values, table, ridge, glitch)[0])
             whole = np.arange(np.ceil(u[0]), u[-1])
-            found.append((np.interp(whole, u, table), whole, np.full(whole.size, m)))
+            found.append((np.interp(whole, u, table), whole, np.full(whole.size, ridge)))
         nu, n, m = (np.concatenate(column) for column in zip(*found, strict=True))
 
         u, p, q, nu_g = self._phases(values, nu, m, glitch)
@@ -205,11 +191,11 @@ class AsymptoticRelation(_PureModes):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CoupledModes(_PureModes):
+class CoupledModes(Relation):
     """A finite set of p and g modes, in which each g mode has a frequency and a coupling of its own."""
 
     g: Array  # the phases of the g modes, as the frequency rises
-    bend: Array  # the shape of the second-order term of their periods, which goes as 1 / n_g, less its tangent at the pivot
+    bend: Array  # the second-order term of their periods, which goes as 1 / n_g, less its tangent at the pivot
 
     @classmethod
     def about(cls, even: AsymptoticRelation, dpi1: float, phase: float) -> "CoupledModes":

@@ -31,7 +31,10 @@ def quadrupole_period_spacing(dpi1: float) -> float:
 
 
 def stretched_phase(p: Number, q: Number) -> Array:
-    """s = arctan(tan(pi p) / q) / pi, made continuous. Where s - g is whole, tan(pi p) = q tan(pi g) (Shibahashi 1979)."""
+    """s = arctan(tan(pi p) / q) / pi, made continuous.
+
+    Where s - g is whole, tan(pi p) = q tan(pi g) (Shibahashi 1979).
+    """
     nearest = np.round(p)
     return nearest + np.arctan(np.tan(np.pi * (p - nearest)) / q) / np.pi
 

@@ -1,94 +1,88 @@
 import numpy as np
 import pytest
-from scipy import stats
 from scipy.special import expit
 
-from pbpca.kernels import mixed as mx
+from pbpca.kernels import mixed as kernels
+from pbpca.kernels.mixed import PARAMETERS, SIZE, PeakProblem
+from pbpca.physics import mixed as physics
+from pbpca.physics.rotation import multiplet_shares
 
-MEAN = np.array([0, 0.3, 0, np.log(0.15), -0.02, 0, np.log(0.35), np.log(0.1), np.log(0.02), np.log(0.003), -2.5])
-SIGMA = np.array([1, 1, 1, 0.3, 0.02, 0.003, 0.7, 0.9, 1.0, 0.8, 0.9])
+DNU, NUMAX = 12.0, 150.0
+CENTRE = np.array([80.0, 0.3, 0.0, np.log(0.14), -0.02, 0.0, np.log(0.35), 0.03, np.log(0.03), np.log(0.004), -2.5])
+SPREAD = np.array([1.0, 0.3, 1.0, 0.2, 0.02, 0.003, 0.3, 0.05, 0.5, 0.5, 0.5])
 
 
-def problem_at(nu, stray=0.05):
-    grid = np.linspace(60, 100, 50)
-    return mx.PeakProblem(
+def problem(rng, count=40):
+    nu, grid = np.sort(rng.uniform(120, 180, count)), np.geomspace(60, 100, 50)
+    return PeakProblem(
         nu=nu,
-        error=np.full(nu.size, 5e-4),
-        order=nu / 12 - 1.75,
-        from_centre=(nu - 150) / 12,
-        stray=np.full(nu.size, stray),
-        dnu=12.0,
-        pivot=149.0,
+        error=rng.uniform(0.003, 0.02, count) / DNU,
+        order=nu / DNU,
+        from_centre=(nu - NUMAX) / DNU,
+        magnetic=(NUMAX / nu) ** 3,
+        other=rng.uniform(0.01, 1, count),
+        even_share=0.25,
+        dnu=DNU,
+        pivot=NUMAX,
         dpi1_grid=grid,
-        dpi1_log_prior=np.full(grid.size, -np.log(40)),
-        mean=MEAN,
-        sigma=SIGMA,
+        dpi1_log_prior=np.zeros(grid.size),
+        mean=CENTRE,
+        sigma=SPREAD,
     )
 
 
-def draw(rng):
-    x = rng.normal(MEAN, SIGMA)
-    x[mx.DPI1], x[mx.PHASE] = rng.uniform(61, 99), rng.uniform(-0.2, 0.8)
-    return x
+def plain_log_posterior(point, data):
+    x = dict(zip(PARAMETERS, point, strict=True))
+    p, q, cos_i = data.order + x["d01"] + x["d01_slope"] * data.from_centre, np.exp(x["ln_q"]), expit(x["logit_cos_i"])
+    shift = physics.g_mode_shift(np.c_[[-1, 0, 1]], data.nu / NUMAX, np.exp(x["ln_core"]), x["asymmetry"])
+    g = physics.g_phase(data.nu - shift, x["dpi1"], physics.g_phase(data.pivot, x["dpi1"], x["phase"]))
+    rate, g_modes = physics.stretch_rate(p, q), DNU / physics.g_spacing(data.nu, x["dpi1"])
+    variance = (data.error * (rate + g_modes)) ** 2 + np.exp(2 * x["ln_scatter_g"])
+    variance += (np.exp(x["ln_scatter_p"]) * rate) ** 2
+    comb = multiplet_shares(1, cos_i) @ physics.comb_density(physics.stretched_phase(p, q) - g, variance)
+    off = expit(x["logit_off_pattern"])
+    density = data.other + physics.peak_profile(p, q, data.even_share) * (off + (1 - off) * comb)
+    z = ((point - data.mean) / data.sigma)[PARAMETERS.index("ln_q") :]
+    return np.log(density).sum() + np.log(cos_i * (1 - cos_i)) - z @ z / 2
 
 
-def plain_densities(x, data):
-    q, core, envelope, scatter_g, scatter_p = np.exp(x[[mx.Q, mx.CORE, mx.ENVELOPE, mx.SCATTER_G, mx.SCATTER_P]])
-    theta_p = np.pi * (data.order + x[mx.D01] + x[mx.SLOPE] * data.from_centre)
-    p_rate = q / (np.sin(theta_p) ** 2 + q**2 * np.cos(theta_p) ** 2)
-    g_rate = 1e6 * data.dnu / (x[mx.DPI1] * data.nu**2)
-    variance = (data.error * (p_rate + g_rate)) ** 2 + scatter_g**2 + (scatter_p * p_rate) ** 2
-
-    def tooth(u):
-        return (1 + np.sin(np.pi * u) ** 2 / (3 * np.pi**2 * variance)) ** -2
-
-    mean_tooth = tooth(np.arange(4000)[:, None] / 4000).mean(axis=0)
-    cosine, comb = expit(x[mx.TILT]), 0
-    for m in (-1, 0, 1):
-        g = x[mx.PHASE] + 1e6 * (1 / (data.nu - m * core) - 1 / data.pivot) / x[mx.DPI1]
-        u = np.arctan(np.tan(theta_p) / q) / np.pi - m * core * envelope / data.dnu * p_rate - g
-        comb += ((1 - cosine**2) / 2 if m else cosine**2) * tooth(u) / mean_tooth
-    lost = expit(x[mx.LOST])
-    return data.stray + (mx.EVEN_SHARE + (1 - mx.EVEN_SHARE) * p_rate) * (lost + (1 - lost) * comb)
+def explore(points, steps, sweeps, data, rng):
+    noise, thresholds = rng.standard_normal((sweeps, SIZE)), rng.standard_exponential((sweeps, SIZE))
+    return kernels.explore(points, steps, noise, thresholds, data)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_the_posterior_equals_its_plain_twin(seed):
     rng = np.random.default_rng(seed)
-    data, x = problem_at(np.sort(rng.uniform(110, 190, 75))), draw(rng)
-    prior = stats.norm.logpdf(x, MEAN, SIGMA)[mx.Q :].sum() + stats.logistic.logpdf(x[mx.TILT]) - np.log(40)
-    assert mx.log_posterior(x, data) == pytest.approx(np.log(plain_densities(x, data)).sum() + prior, abs=0.01)
+    data, points = problem(rng), CENTRE + SPREAD * rng.standard_normal((10, SIZE))
+    # The kernel's sine is good to 1e-6, and the comb's teeth are a hundredth of a turn wide.
+    plain = [plain_log_posterior(point, data) for point in points]
+    assert explore(points, SPREAD, 0, data, rng) == pytest.approx(plain, abs=0.01)
 
 
-def test_no_choice_of_parameters_gains_on_peaks_that_lie_anywhere():
-    rng = np.random.default_rng(1)
-    for _ in range(4):
-        x = draw(rng)
-        ratios = [np.exp(mx.log_likelihood(x, problem_at(np.array([nu]), 0))) for nu in np.linspace(114, 186, 6000)]
-        assert np.mean(ratios) == pytest.approx(1, abs=0.08)
+def test_chains_end_at_their_best_point_and_hold_what_has_no_step():
+    rng = np.random.default_rng(0)
+    data, starts = problem(rng), CENTRE + SPREAD * rng.standard_normal((5, SIZE))
+    points, is_free = starts.copy(), np.arange(SIZE) % 3 > 0
+    values = explore(points, 0.2 * SPREAD * is_free, 30, data, rng)
+    assert values == pytest.approx([plain_log_posterior(point, data) for point in points], abs=0.01)
+    assert np.all(values > [plain_log_posterior(start, data) + 1 for start in starts])
+    assert np.array_equal(points[:, ~is_free], starts[:, ~is_free])
 
 
-@pytest.mark.parametrize(("index", "value"), [(mx.DPI1, 59.0), (mx.DPI1, 101.0), (mx.PHASE, 0.9), (mx.Q, 0.1)])
-def test_the_prior_has_bounds(index, value):
-    x = draw(np.random.default_rng(0))
-    x[index] = value
-    assert mx.log_posterior(x, problem_at(np.array([150.0]))) < -1e20
-
-
-def test_a_chain_without_peaks_samples_the_prior():
-    rng = np.random.default_rng(2)
-    chain, _ = mx.explore(draw(rng), SIGMA.copy(), 20_000, problem_at(np.empty(0)), rng)
-    assert (chain.mean(axis=0) - MEAN)[mx.Q :] / SIGMA[mx.Q :] == pytest.approx(0, abs=0.1)
-    assert chain.std(axis=0)[mx.Q :] == pytest.approx(SIGMA[mx.Q :], rel=0.1)
+def test_a_period_spacing_outside_the_prior_is_impossible():
+    rng = np.random.default_rng(0)
+    assert explore(np.array([[101.0, *CENTRE[1:]]]), SPREAD, 0, problem(rng), rng) < -1e20
 
 
 def test_the_scan_equals_its_plain_twin():
-    rng = np.random.default_rng(3)
-    g, stretch = rng.integers(0, mx.FINE_PHASES, (40, 25, 3), np.uint8), rng.integers(-900, 900, 25)
-    floor, teeth = rng.random(25), rng.exponential(size=(25, mx.FINE_PHASES, mx.PHASES))
-    parts = teeth[np.arange(25)[:, None], (g - stretch[:, None]) % mx.FINE_PHASES]
-    densities = np.concatenate([parts.mean(axis=2), parts[:, :, ::2].mean(axis=2)], axis=-1) + floor[:, None]
-    ln_l = np.log(densities).sum(axis=1)
-    best, choice = mx.scan(g, stretch, floor, teeth)
-    assert best == pytest.approx(ln_l.max(axis=1))
-    assert np.array_equal(choice, ln_l.argmax(axis=1))
+    rng, trials, peaks, columns = np.random.default_rng(0), 30, 12, 32
+    g = rng.integers(kernels.FINE_PHASES, size=(trials, peaks, 3), dtype=np.uint8)
+    shapes = columns, (peaks, columns), (peaks, kernels.FINE_PHASES, columns)
+    first, floor, combs = (rng.random(shape, np.float32) for shape in shapes)
+    components = combs[np.arange(peaks)[:, None], g]  # trials x peaks x m x columns
+    shares = multiplet_shares(1, np.array([np.sqrt(1 / 3), 0])).T
+    plain = np.hstack([first * np.prod(floor + by_m @ components, axis=1) for by_m in shares])
+    best, choice = kernels.scan(g, first, floor, combs)
+    assert best == pytest.approx(plain.max(axis=1), rel=1e-5)
+    assert np.array_equal(choice, plain.argmax(axis=1))

@@ -58,7 +58,7 @@ def _distance(comb: Comb, nu: Array) -> Array:
 
 
 def _unseen_shift(fit: RelationFit, nu: Array) -> Array:
-    """The scale q_2 dnu / pi of the shift by g modes too faint to see. Those that lie within the line do not move it."""
+    """q_2 dnu / pi: the scale of the shift by g modes too faint to see. Those within the line do not move it."""
     star = fit.relation.comb.star
     coupling = min(hyper.QUADRUPOLE_COUPLING * np.exp(2 * fit.value("ln_q")), hyper.STRONGEST_QUADRUPOLE_COUPLING)
     spacing = physics.g_spacing(nu, physics.quadrupole_period_spacing(fit.value("dpi1")))

@@ -75,7 +75,8 @@ def _table_with_spacings(settings: Settings) -> PriorTable:
 
 
 def _pure(pattern: PureDipoles) -> Fit[Dipoles]:
-    modes, values = pattern.mode_list(), {}
+    modes = pattern.mode_list()
+    values: dict[str, float] = {}
     for name, ridge in pattern.ridges.items():
         values |= {name: ridge.offset, f"{name}_err": ridge.offset_err}
     dipoles = modes[(modes.l == 1) & (modes.source == "p_mode")]
