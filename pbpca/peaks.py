@@ -49,6 +49,9 @@ class Peaks:
         return Peaks(nu=nu, error=error, width=width, power=power, gain=np.add.reduceat(self.gain, starts))
 
 
+NO_PEAKS = Peaks(**{column.name: np.empty(0) for column in fields(Peaks)})
+
+
 def frequency_error(width: Array, height: Array, resolution: float) -> Array:
     """Libbrecht (1992), for a height over the background, with a floor for a peak that is not resolved."""
     factor = np.sqrt(1 + 1 / height) * (np.sqrt(1 + 1 / height) + np.sqrt(1 / height)) ** 3
@@ -56,7 +59,7 @@ def frequency_error(width: Array, height: Array, resolution: float) -> Array:
 
 
 def find_peaks(
-    bins: Bins, resolution: float, widest: float, expected: Peaks, ln_scatter: tuple[float, float]
+    bins: Bins, resolution: float, widest: float, expected: Peaks = NO_PEAKS, ln_scatter: tuple[float, float] = (1, 1)
 ) -> tuple[Peaks, Peaks]:
     """The peaks that are found, and those that were expected, as they are fitted.
 

@@ -4,18 +4,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 from scipy.special import softmax
 
 from pbpca.binning import Bins, average, coherent_resolution, even_edges, folded
 from pbpca.identification import Identification
+from pbpca.peaks import find_peaks
 from pbpca.physics.likelihood import log_likelihood
 from pbpca.physics.profile import lorentzian, observed_width
 from pbpca.prior import mixed_modes as hyper
 from pbpca.records import Array, Number, Spectrum
 
 SHIFTS = hyper.RADIAL_SCATTER * np.linspace(-4, 4, 49)
-WIDE_SHIFTS = np.linspace(-0.1, 0.1, 41)  # in dnu
+WIDEST_RADIAL = 3.0  # in the width at numax
 BINS_PER_LINE, BINS_PER_ORDER = 4, 200  # the fewest, where multiplets are taken whole
 MARGIN = 0.8  # in dnu: of the spectrum beyond the outermost radial modes
 SCAN_WIDTHS, SCAN_REACH = 3.0, 0.1  # a scanned line is followed for so many widths, or at most so many dnu
@@ -119,27 +119,23 @@ def measure_comb(spectrum: Spectrum, star: Identification, *, multiplets: bool, 
         nu_err=star.radial.nu_err,
         bins=_signal_to_noise(spectrum, star, nu[0] - MARGIN * dnu, nu[-1] + MARGIN * dnu, bin_width),
     )
-    ln_prior = -0.5 * (SHIFTS / hyper.RADIAL_SCATTER) ** 2
-    if crossings:
-        comb = replace(comb, nu=(nu := _nearest_peaks(comb)))
-        ln_prior = np.where(
-            abs(SHIFTS) * dnu < comb.width(nu)[:, None] + np.diff(WIDE_SHIFTS)[0] * dnu, ln_prior, -np.inf
-        )
     gains = comb.scan(1 + comb.quadrupoles(), nu, SHIFTS * dnu, comb.width(nu), comb.power(nu))
-    weights = softmax(gains + ln_prior, axis=1)
+    weights = softmax(gains - 0.5 * (SHIFTS / hyper.RADIAL_SCATTER) ** 2, axis=1)
     shift = weights @ SHIFTS
     error = np.sqrt(np.maximum(weights @ SHIFTS**2 - shift**2, 0) + np.diff(SHIFTS)[0] ** 2 / 12)
-    return replace(comb, nu=nu + shift * dnu, nu_err=error * dnu)
+    scanned = replace(comb, nu=nu + shift * dnu, nu_err=error * dnu)
+    return _on_nearest_peaks(scanned, nu) if crossings else scanned
 
 
-def _nearest_peaks(comb: Comb) -> Array:
-    """Of the peaks that surely stand out, the one that is nearest to each expected place."""
-    star, nu = comb.star, comb.nu
-    gains = comb.scan(1 + comb.quadrupoles(), nu, WIDE_SHIFTS * star.dnu, comb.width(nu), comb.power(nu))
-    is_peak = (gains == maximum_filter1d(gains, 3)) & (gains > 0)
-    claims = is_peak * gains / (1 + abs(gains) / hyper.STRONGEST_CLAIM)
-    sigma = hyper.SMOOTH_SCATTER * (1 + hyper.SMOOTH_GROWTH * ((nu[:, None] - star.numax) / star.env_width) ** 2)
-    return nu + star.dnu * WIDE_SHIFTS[np.argmax(claims - 0.5 * (WIDE_SHIFTS / sigma) ** 2, axis=1)]
+def _on_nearest_peaks(comb: Comb, expected: Array) -> Comb:
+    """Where peaks surely stand out near a radial mode's expected place, it is the nearest, and not the strongest."""
+    star, nu = comb.star, expected[:, None]
+    peaks, _ = find_peaks(comb.bins, comb.resolution, WIDEST_RADIAL * float(comb.width(star.numax)))
+    sigma = hyper.SMOOTH_SCATTER * star.dnu * (1 + hyper.SMOOTH_GROWTH * ((nu - star.numax) / star.env_width) ** 2)
+    claims = peaks.gain / (1 + peaks.gain / hyper.STRONGEST_CLAIM) - 0.5 * ((peaks.nu - nu) / sigma) ** 2
+    best = np.hstack([np.zeros_like(nu), claims]).argmax(axis=1)
+    found, error = np.r_[0, peaks.nu][best], np.r_[0, peaks.error][best]
+    return replace(comb, nu=np.where(best, found, comb.nu), nu_err=np.where(best, error, comb.nu_err))
 
 
 def _signal_to_noise(spectrum: Spectrum, star: Identification, low: float, high: float, width: float) -> Bins:

@@ -32,7 +32,7 @@ OFF_SHARES = expit(hyper.OFF_PATTERN.ln.mean + hyper.OFF_PATTERN.sigma * SIGMAS)
 ALIKE = 2.0  # sigmas
 LEAST_FREEDOM = 1e-9
 FRAGMENT = 0.25  # in line widths
-NO_PEAKS = np.empty(0)
+NONE = np.empty(0)
 
 
 class Guess(NamedTuple):
@@ -99,10 +99,10 @@ class _Step(NamedTuple):
     ln_residual: float
     ln_z: float  # the part of the evidence that the peaks' densities leave
     # By peak: its mode's label; how far the peak has pulled that mode, and the mode's variance without it.
-    label: Array = NO_PEAKS
-    pull: Array = NO_PEAKS
-    variance: Array = NO_PEAKS
-    precision: Array = NO_PEAKS
+    label: Array = NONE
+    pull: Array = NONE
+    variance: Array = NONE
+    precision: Array = NONE
 
 
 def fit_relation(relation: Relation, peaks: Peaks, other: Array, guess: Guess) -> RelationFit:

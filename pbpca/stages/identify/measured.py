@@ -100,8 +100,7 @@ def _peaks_over(setup: Setup, model: Array, mode_width: float) -> Peaks:
     nu, power, weight, model = (values[: grid.even_bins] for values in (bins.nu, bins.power, bins.weight, model))
     resolution = max(grid.resolution, grid.step)
     widest = WIDEST_MIXED_MODE * max(setup.typical["mode_width"], mode_width, resolution)
-    none = Peaks(**dict.fromkeys(Peaks.__annotations__, np.empty(0)))
-    peaks, _ = find_peaks(Bins(nu=nu, power=power / model, weight=weight), resolution, widest, none, (1, 1))
+    peaks, _ = find_peaks(Bins(nu=nu, power=power / model, weight=weight), resolution, widest)
     peaks = peaks[peaks.gain > MIXED_MODE_COST]
     return replace(peaks, power=peaks.power * np.interp(peaks.nu, nu, model))
 
