@@ -103,3 +103,15 @@ def test_other_mistakes_are_named(tmp_path):
     ):
         with pytest.raises(api.InputError, match=cause):
             call()
+
+
+def test_a_stars_edited_modes_are_a_correction(tmp_path):
+    results = copy_of_survey(tmp_path)
+    modes = api.open_star(results, GIANT).modes
+    given = modes[(modes["l"] == 0) & (modes["p_detect"] > 0.99)]
+    given["nu"] = given["nu"].to("mHz")
+    time, flux = np.loadtxt(tmp_path / "giant.txt", unpack=True)
+    only = {"peakbag": {"given_only": True}}
+    star = api.fit_lightcurve(time, flux, numax=215, radial=given["nu"].quantity[0], modes=given, settings=only)
+    assert list(star.modes["nu"]) == pytest.approx(1000 * np.asarray(given["nu"]), abs=0.3)
+    assert star.summary["corrections"][0] == "radial;modes"

@@ -95,3 +95,10 @@ def test_only_run_fits_again(results, bare_project, monkeypatch):  # noqa: F811
     done = pbpca("run", results.parent / "survey.yaml", "-o", results, "-j", 1, "--only", "giant")
     assert done.exit_code == 0
     assert [round(float(row["dnu"] or 0)) for row in rows(results / "stars.csv")] == [10, 84, 0]
+
+
+def test_a_prior_table_takes_no_star_that_was_rejected_since_the_run(results):
+    give_verdict(results.parent, "giant", reject=True)
+    said = pbpca("prior", "build", results, "-o", results.parent / "prior.npz").output
+    assert "1 added" in said
+    assert "1 rejected" in said
