@@ -7,6 +7,7 @@ import logging
 import os
 import tempfile
 import uuid
+import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -22,7 +23,8 @@ log = logging.getLogger(__name__)
 
 TEMPORARY_FILES = ".*.tmp"
 LEASE = 20.0  # s after which the lock of a holder that has fallen silent is taken over
-_LARGE = 16_000_000  # bytes; a larger file whose size and time are unchanged is not hashed again
+_LARGE = 16_000_000  # bytes; a larger file gets a quicker checksum, and is trusted while its size and time stay
+_CRC, _BLOCK = "crc32 ", 2**18
 
 Ownership = Literal["absent", "untouched", "edited", "foreign"]
 
@@ -67,8 +69,19 @@ def not_ours(path: Path) -> InputError:
     return InputError(f"{path} is not pbpca's and would be lost; move it, or choose another folder")
 
 
+def _checksum(file: IO[bytes], *, quick: bool) -> str:
+    """It has only to notice an edit, and a CRC is several times as fast on a catalogue's gigabytes."""
+    file.seek(0)
+    if not quick:
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+    crc = 0
+    while block := file.read(_BLOCK):
+        crc = zlib.crc32(block, crc)
+    return f"{_CRC}{file.tell()} {crc}"
+
+
 class _Version(NamedTuple):
-    sha256: str | None
+    checksum: str | None
     stamp: list[int] | None = None
     made_from: str = ""
 
@@ -133,7 +146,11 @@ class OwnFiles:
         stamp = _stamp(path.stat())
         if stamp[0] == 0 or (stamp[0] > _LARGE and any(version.stamp == stamp for version in versions)):
             return "untouched"  # a crash of the machine may leave an empty file, in which there is nothing to lose
-        return "untouched" if content_hash(path) in {version.sha256 for version in versions} else "edited"
+        listed = {str(version.checksum) for version in versions}
+        with suppress(OSError), path.open("rb") as file:
+            if any(_checksum(file, quick=quick) in listed for quick in {each.startswith(_CRC) for each in listed}):
+                return "untouched"
+        return "edited"
 
     def claim(self, names: Iterable[str]) -> None:
         """Before any work: refuse if one of these files is someone else's."""
@@ -148,7 +165,7 @@ class OwnFiles:
         self._changed.add(name)
 
     def is_listed_with(self, name: str, content: bytes) -> bool:
-        return name in self._versions and self._versions[name][-1].sha256 == hashlib.sha256(content).hexdigest()
+        return name in self._versions and self._versions[name][-1].checksum == hashlib.sha256(content).hexdigest()
 
     def may_replace(self, name: str) -> bool:
         """False, and said so, for a file of ours that someone has edited."""
@@ -173,9 +190,9 @@ class OwnFiles:
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_file(path, sync=sync) as file:
             yield file
-            file.seek(0)
-            digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-            version = _Version(digest, _stamp(os.fstat(file.fileno())), made_from)
+            file.flush()
+            stamp = _stamp(os.fstat(file.fileno()))
+            version = _Version(_checksum(file, quick=stamp[0] > _LARGE), stamp, made_from)
             with self.record.open("a", encoding="utf-8") as record:
                 record.write("\n" + json.dumps({name: [version]}))
         self._versions[name] = [version]

@@ -1,5 +1,6 @@
 """pbpca replaces or removes only what it wrote, and what nobody has edited since."""
 
+import os
 import resource
 import shutil
 import subprocess
@@ -8,7 +9,7 @@ import sys
 import h5py
 import pytest
 
-from pbpca import api
+from pbpca import api, files
 from pbpca.files import OwnFiles
 
 
@@ -148,6 +149,16 @@ def test_a_users_picture_and_file_are_not_replaced(done):
     with pytest.raises(api.InputError, match="not pbpca's"):
         api.open_star(done.out, "a").save(mine)
     assert mine.read_text() == "mine"
+
+
+def test_a_large_file_is_known_after_a_copy_and_its_edit_is_noticed(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_LARGE", 10)
+    with OwnFiles(tmp_path, "x") as own:
+        own.write("a", b"0" * 600_000)
+    for content, ownership in ((b"0" * 600_000, "untouched"), (b"1" + b"0" * 599_999, "edited")):
+        (tmp_path / "a").write_bytes(content)
+        os.utime(tmp_path / "a", (1, 1))
+        assert OwnFiles(tmp_path, "x").ownership("a") == ownership
 
 
 def test_a_killed_writer_leaves_its_files_listed(tmp_path):
