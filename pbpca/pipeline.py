@@ -19,7 +19,7 @@ STAGE_MODULES = {
     "dipoles": ["stages.dipoles"],
     "peakbag": ["stages.peakbag", "patterns.user_list"],
 }
-BOOKKEEPING = ("survey", "records", "results")
+BOOKKEEPING = ("survey", "records", "results", "files")
 
 # A giant in fast cadence has mostly white noise above it, which would swell its file and which no fit uses.
 LARGE_SPECTRUM, KEPT_RANGE = 130_000, 7.0  # in bins, and in numax
