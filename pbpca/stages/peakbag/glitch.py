@@ -17,7 +17,8 @@ from pbpca.prior import p_modes as hyper
 from pbpca.ratios import pure_p_modes
 from pbpca.records import DETECTED, Array
 
-FEWEST_ORDERS = 7
+FEWEST_ORDERS, GLITCH_PARAMETERS = 7, 4
+AT_END = 0.1  # of its peak: the most that the posterior may have at an end of the range of depths
 SIGNIFICANT = np.log(100)  # ln odds against no glitch
 DEPTH_POINTS, DECAY_POINTS, DRAWS = 150, 7, 2000
 
@@ -43,17 +44,28 @@ def helium_glitch(
     sigma = hyper.GLITCH_AMPLITUDE * star.dnu
     design = (sigma * envelope * np.stack([np.sin(phase), np.cos(phase)], axis=1)).reshape(-1, nu.size) @ project.T
     design = design.reshape(-1, 2, len(project))
-    precision, pull = np.eye(2) + design @ design.transpose(0, 2, 1), design @ (project @ nu)
-    spread = np.linalg.inv(precision)
-    mean = np.einsum("gij,gj->gi", spread, pull)
-    ln_odds = 0.5 * (np.sum(pull * mean, axis=1) - np.log(np.linalg.det(precision)))
-    if logsumexp(ln_odds) - np.log(ln_odds.size) < SIGNIFICANT:
+    residuals = project @ nu
+    mean, _, ln_odds = _linear_fits(design, residuals)
+    left = residuals - mean[ln_odds.argmax()] @ design[ln_odds.argmax()]
+    misfit = np.sqrt(max(left @ left / max(left.size - GLITCH_PARAMETERS, 1), 1))  # widens the errors
+    mean, spread, ln_odds = _linear_fits(design / misfit, residuals / misfit)
+    # At an end of the range of depths, it is the trend's curvature or the base of the convection zone that is fitted.
+    by_depth = softmax(ln_odds).reshape(DECAY_POINTS, DEPTH_POINTS).sum(axis=0)
+    if logsumexp(ln_odds) - np.log(ln_odds.size) < SIGNIFICANT or by_depth[[0, -1]].max() > AT_END * by_depth.max():
         return {}
 
     cells = rng.choice(ln_odds.size, DRAWS, p=softmax(ln_odds))
     parts = mean[cells] + np.einsum("gij,gj->gi", np.linalg.cholesky(spread)[cells], rng.standard_normal((DRAWS, 2)))
     depth = depths[cells % DEPTH_POINTS] + (depths[1] - depths[0]) * rng.uniform(-0.5, 0.5, DRAWS)
     return summarised("glitch_amplitude", sigma * np.hypot(*parts.T)) | summarised("glitch_depth", 1e6 * depth)
+
+
+def _linear_fits(design: Array, data: Array) -> tuple[Array, Array, Array]:
+    """For each design, with unit noise and unit priors: the mean, the covariance, and the ln odds against no signal."""
+    precision, pull = np.eye(2) + design @ design.transpose(0, 2, 1), design @ data
+    spread = np.linalg.inv(precision)
+    mean = np.einsum("gij,gj->gi", spread, pull)
+    return mean, spread, 0.5 * (np.sum(pull * mean, axis=1) - np.log(np.linalg.det(precision)))
 
 
 def _without_smooth_part(order: Array, l: Array, noise: Array) -> Array:
