@@ -48,6 +48,8 @@ def main() -> None:
             call(python, *PIP, "install", "--no-compile", source, cwd=scratch)
             main_job(environment, scratch / label)
             call(python, *PIP, "uninstall", "--yes", "pbpca", cwd=scratch)
+        if rows(scratch / "wheel/out/modes.csv") != rows(scratch / "git/out/modes.csv"):
+            raise SystemExit("the run that compiled the kernels and the one that read their cache gave other modes")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,9 @@ Result = TypeVar("Result")
 
 # Everything but "no NaN" and "no infinity": a log density may be either.
 FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+# Without inlining, a process that compiles calls another copy of a helper than one that reads the cache. Fast math
+# rounds the two differently, and a star's result would depend on whether it came first.
+OPTIONS: dict[str, Any] = {"fastmath": FAST_MATH, "error_model": "numpy", "forceinline": True}
 CACHE_VARIABLE = "NUMBA_CACHE_DIR"
 ROOM = 50_000_000  # bytes; several times what the compiled kernels take
 LONGEST_WAIT = 300.0  # s, for another task's compiler
@@ -74,17 +77,17 @@ def _caching_in(folder: Path) -> Iterator[None]:
 def kernel(function: Function) -> Function:
     """Compile on first use, and cache on disk."""
     with _caching_in(_folder_of(function.__module__)):
-        return numba.njit(cache=True, fastmath=FAST_MATH, error_model="numpy")(function)  # type: ignore[return-value]
+        return numba.njit(cache=True, **OPTIONS)(function)  # type: ignore[return-value]
 
 
 def helper(function: Function) -> Function:
     """For code that only kernels call. It is cached inside them, and compiles faster without an entry from Python."""
-    return numba.extending.register_jitable(fastmath=FAST_MATH, error_model="numpy")(function)
+    return numba.extending.register_jitable(**OPTIONS)(function)
 
 
 def inline(function: Function) -> Function:
     """For code that takes a kernel as an argument, which numba can cache only once it is inlined."""
-    return numba.njit(inline="always", fastmath=FAST_MATH, error_model="numpy")(function)  # type: ignore[return-value]
+    return numba.njit(inline="always", **OPTIONS)(function)  # type: ignore[return-value]
 
 
 def with_kernels(name: str, work: Callable[[], Result]) -> Result:
