@@ -64,7 +64,9 @@ class LoosePeaks:
         """Over the spread (rows) and d01: each peak's density as a dipole, the ln likelihood and the ln prior."""
         core, seen = self.prior.core, self.seen
         p = seen.comb.order(seen.peaks.nu) - 0.5 + core.d01.mean + core.d01.sigma * SIGMAS[:, None]
-        spread = np.minimum(core.q.median * np.exp(hyper.SPREAD_SIGMA * SIGMAS[::2]), 1)
+        # The profile's half width is q dnu / pi, and rotation adds about half of the core's splitting to it.
+        usual = core.q.median + np.pi / 2 * core.core.median / seen.comb.star.dnu
+        spread = np.minimum(usual * np.exp(hyper.SPREAD_SIGMA * SIGMAS[::2]), 1)
         profiles = physics.peak_profile(p, spread[:, None, None], hyper.EVEN_SHARE)
         ln_l = np.log(seen.alternatives.total + profiles).sum(axis=-1)
         return profiles, ln_l, -0.5 * (SIGMAS[::2, None] ** 2 + SIGMAS**2)

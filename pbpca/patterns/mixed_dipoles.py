@@ -64,13 +64,9 @@ class MixedDipoles:
 
     @property
     def eps_g(self) -> float:
-        """The likeliest. Its whole turns are the number that the fit's orders lack."""
+        """The likeliest. Its whole turns are what the fit's orders lack."""
         _, eps_g, ln_z = self.along_dpi1
         return float(eps_g[np.argmax(ln_z)])
-
-    @property
-    def whole_turns(self) -> float:
-        return float(np.floor(self.eps_g))
 
     def draws(self, count: int, rng: np.random.Generator) -> dict[str, Array]:
         """From the posterior. The priors on dpi1 and eps_g act along dpi1, and the rest is normal."""

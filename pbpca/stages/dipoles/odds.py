@@ -92,8 +92,8 @@ class Odds:
         parts = [p.draws(own, rng) for p, own in zip(self.agreeing, counts, strict=True) if own]
         shuffled = rng.permutation(count)
         draws = {name: np.concatenate([part[name] for part in parts])[shuffled] for name in parts[0]}
-        # eps_g is an angle, and is kept on the turn that the modes are numbered by.
-        centre = self.guides[0].eps_g % 1
+        # eps_g is an angle, and is kept on the turn of the solution that numbers the modes.
+        centre = self.guides[0].eps_g
         return draws | {"eps_g": centre + (draws["eps_g"] - centre + 0.5) % 1 - 0.5}
 
     @property

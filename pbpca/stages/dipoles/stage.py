@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import logit
 
-from pbpca.dipoles import Dipoles
+from pbpca.dipoles import Dipoles, Solution
 from pbpca.identification import Identification
-from pbpca.inference.summary import summarised
+from pbpca.inference.summary import summarised, summary
 from pbpca.mode_table import ModeTable
 from pbpca.patterns import choose
 from pbpca.patterns.inclination import sample_inclination
@@ -29,6 +30,8 @@ SAMPLES, STRETCH_POINTS = 500, 2000
 SUREST_STATE = 0.999  # the models are not good enough to claim more
 LIKELY, SURE_SPLITTING = 0.9, 0.97  # probabilities
 LOOSEST_SPLITTING, FINEST_SPLITTING = 0.15, 2.0  # a relative error, and in resolution elements
+# Near solutions are rivals too if they widen dpi1's error beyond both: in the best one's sigmas, and relative.
+DIVIDED_SIGMAS, DIVIDED_SHARE = 4.0, 0.01
 FEWEST_CROSSINGS = 2.5  # g modes, counted by zeta over the modes that are seen; any two are evenly spaced
 SHORT_RUN, FEW_PEAKS = 20.0, 15  # resolution elements between g modes, and peaks; these only choose a `dpi1_reason`
 FAINTEST_COMPONENT = 0.1  # in radial amplitudes times the root of 1 - zeta
@@ -96,38 +99,43 @@ def _solved(odds: Odds, is_sure: bool, rng: np.random.Generator) -> Fit[Dipoles]
     fit, comb = guide.fit, guide.seen.comb
     if fit.relation.is_split:
         guide = replace(guide, inclinations=sample_inclination(guide.seen, fit, SAMPLES, rng))
-    has_crossings = fit.modes.zeta[assignment(fit.match)[1]].sum() > FEWEST_CROSSINGS
-    reason = "" if is_sure and has_crossings else "rival aliases" if has_crossings else "too few peaks"
-    labels = {
-        "dipole_model": "crossings" if choose.state_name(guide.state, comb.star) == "subgiant" else "mixed",
-        "dpi1_reason": reason,
-    }
+    draws = odds.draws(SAMPLES, rng)
+    # The modes are numbered so that eps_g lies between 0 and 1.
+    turns = float(np.floor(np.median(draws["eps_g"])))
+    draws["eps_g"] -= turns
+    dpi1_reason, rotation_reason = _dpi1_reason(odds, is_sure, draws["dpi1"]), _rotation_reason(odds)
     values = {"ln_odds_coupled": odds.ln_odds_coupled} if np.isfinite(odds.ln_odds_coupled) else {}
-    draws: dict[str, Array] = {}
-    if not reason:
-        draws = odds.draws(SAMPLES, rng)
+    if dpi1_reason:
+        draws = {}
+    else:
         values["ln_odds_alias"] = odds.ln_odds_alias(float(np.median(draws["dpi1"])))
         if not comb.multiplets:
             values["buoyancy_glitch"] = float(np.sqrt(np.sum(fit.values["glitch"] ** 2) / 2))
-    labels["rotation_reason"] = "multiplets not resolved" if comb.multiplets else _rotation_reason(odds)
-    if guide.inclinations is not None and not labels["rotation_reason"]:
-        draws |= {
-            "splitting_core": giant_rotation(fit, SAMPLES, rng)["splitting_core"],
-            "inclination": guide.inclinations,
-        }
-    solution = stored_solution(guide, has_orders=not reason, has_splitting=not labels["rotation_reason"])
+    if guide.inclinations is not None and not rotation_reason:
+        draws["splitting_core"] = giant_rotation(fit, SAMPLES, rng)["splitting_core"]
+        draws["inclination"] = guide.inclinations
     for name, column in draws.items():
         values |= summarised(name, column)
+    has_orders = values.get("ln_odds_alias", 0) > logit(LIKELY)
+    solution = stored_solution(guide, turns, has_orders=has_orders, has_splitting=not rotation_reason)
+    model = "crossings" if choose.state_name(guide.state, comb.star) == "subgiant" else "mixed"
+    samples = np.array(list(draws.values()), np.float32).T
     return Fit(
         record=Dipoles(modes=guide.mode_list(), solution=solution),
         values=values,
-        labels=labels,
-        modes=_expected_modes(guide, has_orders=solution.has_orders, has_splitting=solution.has_splitting),
-        posterior=Posterior(names=tuple(draws), samples=np.array(list(draws.values()), np.float32).T)
-        if draws
-        else Posterior(),
-        arrays={} if reason else _stretched_periods(guide),
+        labels={"dipole_model": model, "dpi1_reason": dpi1_reason, "rotation_reason": rotation_reason},
+        modes=_expected_modes(guide, solution),
+        posterior=Posterior(names=tuple(draws), samples=samples) if draws else Posterior(),
+        arrays={} if dpi1_reason else _stretched_periods(guide),
     )
+
+
+def _dpi1_reason(odds: Odds, is_sure: bool, dpi1: Array) -> str:
+    fit, (median, error) = odds.guides[0].fit, summary(dpi1)
+    if fit.modes.zeta[assignment(fit.match)[1]].sum() < FEWEST_CROSSINGS:
+        return "too few peaks"
+    is_divided = error > max(DIVIDED_SIGMAS * fit.sigma("dpi1"), DIVIDED_SHARE * median)
+    return "rival aliases" if is_divided or not is_sure else ""
 
 
 def _rotation_reason(odds: Odds) -> str:
@@ -151,12 +159,12 @@ def _reason(loose: LoosePeaks, odds: Odds) -> str:
     return "too few peaks" if loose.seen.sure_count < FEW_PEAKS else "no regular pattern"
 
 
-def _expected_modes(guide: MixedDipoles, *, has_orders: bool, has_splitting: bool) -> ModeTable:
+def _expected_modes(guide: MixedDipoles, solution: Solution) -> ModeTable:
     fit, lines = guide.fit, guide.components()
     modes, star = fit.modes, guide.seen.comb.star
     n_p = np.round(fit.relation.p(fit.values, modes.nu))
-    n = np.where(has_orders, modes.n - guide.whole_turns, np.nan)
-    m = np.where(has_splitting, modes.m, np.nan)
+    n = np.where(solution.has_orders, modes.n - solution.whole_turns, np.nan)
+    m = np.where(solution.has_splitting, modes.m, np.nan)
     columns = {"l": np.ones(n.size), "n": n, "n_p": n_p, "n_g": n_p - n, "m": m, "zeta": modes.zeta}
     table = ModeTable.of(nu=modes.nu, nu_err=fit.expected_sigma, **columns, **lines)
     shown = np.flatnonzero(table.amplitude > FAINTEST_COMPONENT * star.amplitude(modes.nu) * np.sqrt(1 - modes.zeta))

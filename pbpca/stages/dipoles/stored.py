@@ -12,7 +12,7 @@ from pbpca.patterns.relations import AsymptoticRelation, CoupledModes, Relation
 from pbpca.prior.mixed_modes import core_prior
 
 
-def stored_solution(pattern: MixedDipoles, *, has_orders: bool, has_splitting: bool) -> Solution:
+def stored_solution(pattern: MixedDipoles, whole_turns: float, *, has_orders: bool, has_splitting: bool) -> Solution:
     fit, relation = pattern.fit, pattern.fit.relation
     g, bend = (relation.g, relation.bend) if isinstance(relation, CoupledModes) else np.empty((2, 0))
     return Solution(
@@ -26,7 +26,7 @@ def stored_solution(pattern: MixedDipoles, *, has_orders: bool, has_splitting: b
         names=np.array([name for name, values in fit.values.items() for _ in values]),
         values=np.concatenate(list(fit.values.values())),
         residual=fit.residual,
-        whole_turns=pattern.whole_turns,
+        whole_turns=whole_turns,
         has_orders=has_orders,
         has_splitting=has_splitting,
     )
