@@ -133,7 +133,8 @@ class MixedDipoles:
         p, q = fit.relation.p(fit.values, seen.peaks.nu), fit.relation.q(fit.values, seen.peaks.nu)
         zeta = physics.mixing_fraction(p, q, comb.star.dnu / physics.g_spacing(seen.peaks.nu, self.dpi1))
         unmatched = ~np.isin(np.arange(len(seen.peaks)), peak)
-        return regular_rows(seen) + rows + candidate_rows(seen, fit.match.off_pattern, zeta, unmatched)
+        others = candidate_rows(seen, fit.match.off_pattern, zeta, unmatched)
+        return _beside_mixed_quadrupoles(regular_rows(seen), others, comb.star.dnu) + rows + others
 
     def _worth_fitting(self, rows: ModeList, gain: Array) -> Array:
         """The modes that have a peak or might show one, but for those that cannot be told from a stronger neighbour."""
@@ -144,3 +145,12 @@ class MixedDipoles:
         is_blended = abs(nu[:, None] - nu) < (width[:, None] + width) / 2
         is_hidden = np.any(is_blended & (rank[:, None] < rank), axis=1)
         return (has_peak | (gain > WORTH_FITTING) & ~is_hidden) & (nu < comb.star.cutoff)
+
+
+def _beside_mixed_quadrupoles(regular: ModeList, others: ModeList, dnu: float) -> ModeList:
+    """In an avoided crossing an order's own l=2 multiplet is mixed too, and so is moved, and split by the core."""
+    partners = others.nu[(others.l == 2) & (others.present_start > 0)]
+    is_near = np.any(abs(regular.nu[:, None] - partners) < hyper.by_dnu(hyper.QUADRUPOLE_REACH, dnu) * dnu, axis=1)
+    crossing = is_near & (regular.l == 2) & (regular.multiplet > 0)
+    nu_sigma = np.hypot(regular.nu_sigma[crossing], hyper.AVOIDED_CROSSING * dnu)
+    return regular.changed(crossing, nu_sigma=nu_sigma, splitting_sigma=hyper.MULTIPLET_CORE_SPLITTING.sigma)

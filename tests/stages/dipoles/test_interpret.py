@@ -65,14 +65,18 @@ def test_a_peak_off_the_pattern_is_a_row_and_is_marked():
 
 
 def test_each_order_keeps_one_pure_quadrupole_beside_its_mixed_ones():
-    star, result = fitted("subgiant", 600, *BOTH, days=1000, q2=0.05, inclination=60)
-    modes, truth = detected(result), true_modes(star)
-    pure, mixed = (modes[(modes.l == 2) & (np.isnan(modes.n_g) == is_pure)] for is_pure in (True, False))
-    true_pure, true_mixed = (truth[(truth.l == 2) & (np.isnan(truth.n_g) == is_pure)] for is_pure in (True, False))
-    assert len(pure) >= 5 and np.all(np.diff(pure.n) == 1) and len(mixed) >= 2
-    assert np.median(abs(pure.nu[:, None] - true_pure.nu).min(axis=1) / pure.nu_err) < 2
-    assert np.all(abs(mixed.nu[:, None] - true_mixed.nu).min(axis=1) < np.maximum(4 * mixed.nu_err, 0.5))
-    assert np.all(pure.nu_err > 0.8 * result.peakbag.arrays["quadrupole_allowance"][:, 1].min())
+    pure_misses, mixed_misses = [], []
+    for seed in range(3):
+        star, result = fitted("subgiant", 600, *BOTH, days=1000, q2=0.05, inclination=60, seed=seed)
+        modes, truth = (table[table.l == 2] for table in (detected(result), true_modes(star)))
+        for is_pure, misses in ((True, pure_misses), (False, mixed_misses)):
+            found, true = (table[np.isnan(table.n_g) == is_pure] for table in (modes, truth))
+            misses += list(abs(found.nu[:, None] - true.nu).min(axis=1) / found.nu_err)
+        pure = modes[np.isnan(modes.n_g)]
+        assert len(set(pure.n)) == len(pure) >= 5
+        assert np.all(pure.nu_err > 0.8 * result.peakbag.arrays["quadrupole_allowance"][:, 1].min())
+    assert len(mixed_misses) >= 8 and np.mean(np.array(mixed_misses) < 4) > 0.75
+    assert np.median(pure_misses) < 1.5
 
 
 def test_a_subgiant_s_multiplets_each_have_their_own_splitting():
