@@ -35,7 +35,7 @@ def p_modes(
     n = np.tile(orders, 4) - l // 2
     seen_at = folded(nu, spectrum.nyquist)
     keep = np.isin(l, degrees) & (nu < star.cutoff) & (seen_at > spectrum.frequency[0])
-    keep &= seen_at < spectrum.frequency[-1]
+    keep &= (seen_at < spectrum.frequency[-1]) & ((l % 2 == 0) | (np.tile(orders, 4) < orders[-1]))
     nu, l, n = nu[keep], l[keep], n[keep]
 
     z = (nu - star.numax) / star.env_width
@@ -100,10 +100,11 @@ def max_splitting(star: Identification, prior: PModePrior) -> float:
 
 
 def _orders(spectrum: Spectrum, star: Identification) -> Array:
-    """The identified orders, and those above Nyquist whose reflections fall among them."""
+    """The identified orders, those above Nyquist whose reflections fall among them, and one more for l=0,2."""
     last = float(star.order(star.numax + hyper.REFLECTED_UP_TO * star.env_width))
     beyond = np.arange(star.radial.n[-1] + 1, last)
-    return np.r_[star.radial.n, beyond[star.frequency(beyond) > spectrum.nyquist]]
+    orders = np.r_[star.radial.n, beyond[star.frequency(beyond) > spectrum.nyquist]]
+    return np.r_[orders, orders[-1] + 1]
 
 
 def _matern_basis(nu: Array, knots: Array, length: float) -> Array:

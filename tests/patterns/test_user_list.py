@@ -9,13 +9,12 @@ from tests.stages.stars import fitted, observed
 
 STAR = dwarf(orders=5)
 MODES = listed_modes(STAR, degrees=(0, 1, 2))
-STRAY = 1012.0
-SPECTRUM = spectrum_of(limit_of(MODES + MODES[np.array([7])].changed(nu=STRAY)))
+SPECTRUM = spectrum_of(limit_of(MODES))
 
 
-def corrected(*given, **settings):
-    modes = with_user_choices(MODES, Target(id="a", modes=given), SPECTRUM, STAR, Settings(**settings))
-    return fit(SPECTRUM, STAR, modes)
+def corrected(*given, spectrum=SPECTRUM, **settings):
+    modes = with_user_choices(MODES, Target(id="a", modes=given), spectrum, STAR, Settings(**settings))
+    return fit(spectrum, STAR, modes)
 
 
 def rows_of(modes):
@@ -27,10 +26,11 @@ def rows_of(modes):
 
 
 def test_an_added_mode_is_fitted_and_the_others_stay():
-    modes = corrected(GivenMode(1, STRAY + 0.3)).modes
+    stray = MODES[MODES.l == 1][np.array([2])].changed(nu=1012)
+    modes = corrected(GivenMode(1, 1012.3), spectrum=spectrum_of(limit_of(MODES + stray))).modes
     added = modes[modes.source_names == "user"]
     assert (len(modes), len(added)) == (len(MODES) + 1, 1)
-    assert abs(added.nu[0] - STRAY) < 3 * added.nu_err[0] < 0.5
+    assert abs(added.nu[0] - 1012) < 3 * added.nu_err[0] < 0.5
     assert added.p_detect[0] == 1
     assert np.isnan(added.n[0])
 
@@ -59,7 +59,7 @@ def test_given_degrees_hold_where_the_pattern_would_exchange_them():
 def test_given_components_are_single_lines_and_a_lone_central_one_is_a_multiplet():
     split, whole = MODES.nu[MODES.l == 1][2:4]
     components = [GivenMode(1, split + m, m=m) for m in (-1, 0, 1)]
-    modes = corrected(*components, GivenMode(1, whole, m=0), GivenMode(1, STRAY)).modes
+    modes = corrected(*components, GivenMode(1, whole, m=0)).modes
     given = modes[np.isfinite(modes.m)]
     assert given.m.tolist() == [-1, 0, 1, 0]
     assert np.all(abs(given.nu - [split - 1, split, split + 1, whole]) < 3 * given.nu_err)

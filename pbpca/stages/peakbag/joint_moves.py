@@ -32,12 +32,14 @@ def with_joint_moves(chain: Chain, modes: ModeList, typical: Typical, *, slides:
     is_free = terms["is_free"][:count, : r.SPLITTING].min(axis=1) > 0
     are_free = is_free[:, None] & is_free
     planned = [(SWAP, pair, SWAP_RATE) for pair in np.argwhere(_rivals(modes) & are_free)]
-    planned += [(SPLIT, pair, SPLIT_RATE) for pair in np.argwhere(_blends(typical, count) & are_free)]
+    blends = np.argwhere(_blends(typical, count) & are_free)
+    planned += [(SPLIT, pair, SPLIT_RATE) for pair in blends]
     if slides:
         is_wanted = typical.p_present > OFTEN
         is_wanted[:count] &= np.isfinite(modes.listed_from)
         found = slow_directions(chain, typical.values, typical.p_present > SOMETIMES, is_wanted)
         steps = np.minimum(STEPS_PER_INFLATION * (found.inflation - 1), MOST_STEPS)
+        steps[blends[is_wanted[blends].all(axis=1)]] = MOST_STEPS
         terms["walks"] = np.maximum(terms["walks"], steps * is_wanted)
         chain = chain._replace(value_shifts=found.values, centre_shifts=found.centres, shared_shifts=found.shared)
         planned = [(SLIDE, _redrawn(chain, shift), SLIDE_RATE) for shift in found.values] + planned

@@ -6,13 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from pbpca.inference.convergence import effective_size, split_rhat
 from pbpca.kernels import render as r
 from pbpca.kernels.chain import Chain, run_chain
 from pbpca.kernels.render import Terms
 from pbpca.modes import ModeList, ModeSamples
-from pbpca.records import DETECTED, Array
+from pbpca.records import Array
 from pbpca.stages.peakbag.joint_moves import Typical, hasten, with_joint_moves
+from pbpca.stages.peakbag.mixing import mixing
+from pbpca.stages.peakbag.rivals import by_peak
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,7 @@ DOUBTFUL = (0.55, 0.995)  # between these p_detect, the chain's noise could move
 # A median from 65 effective samples is within 0.3 sigma of the exact one, and an error within 25%, 19 times in 20.
 ENOUGH_SAMPLES, SHARE_SHORT = 65, 0.15
 MIXED_RHAT, UNMIXED_RHAT = 1.15, 1.3
+JUDGED_FROM = 0.88  # in p_detect: a little below a detection
 MOST_RUNS, MOST_RUNS_ONCE_MIXED = 8, 4
 MOST_KEPT = 2000  # a longer run is thinned, unless more samples are to be stored
 
@@ -108,28 +110,22 @@ def sample(chain: Chain, modes: ModeList, sweeps: int, fewest: int, rng: np.rand
     """
     terms, kept = chain.canvas.terms.view(np.recarray), max(min(sweeps, MOST_KEPT), fewest)
     thinning = -(-sweeps // kept)
-    is_reported = np.r_[np.isfinite(modes.listed_from), ~terms.is_node[len(modes) :]]
     trace = advance(chain, kept, rng, thinning=thinning)
     for runs in range(1, MOST_RUNS):
-        term, k = np.nonzero((terms.is_free > 0) & (is_reported & (trace.present.mean(axis=0) >= DETECTED))[:, None])
-        series = while_present(trace.values[:, term, k], trace.present[:, term])
-        size, rhat = effective_size(series), split_rhat(series)
+        peaks = by_peak(mode_samples(chain, modes, trace, rng), chain.canvas.step)
+        rows = np.flatnonzero(np.isfinite(modes.listed_from) & (peaks.p_detect >= JUDGED_FROM))
+        rhat, _, size = mixing(peaks[rows], [peaks.common_splitting, peaks.inclination, peaks.asymmetry])
+        term = np.r_[rows, len(terms) + np.array([r.ROTATION, r.ROTATION, r.ASYMMETRY])]
         is_enough = np.sum(size < ENOUGH_SAMPLES) <= SHARE_SHORT * size.size or runs >= MOST_RUNS_ONCE_MIXED
-        if is_enough and rhat.max(initial=1) < MIXED_RHAT:
+        if is_enough and rhat.max() < MIXED_RHAT:
             break
-        log.info("the largest R-hat is %.2f, and the fewest effective samples %.0f: running on", rhat.max(), size.min())
+        log.info("the largest R-hat is %.2f after %d sweeps: running on", rhat.max(), len(trace.values) * thinning)
         _learn(terms, trace)
         if rhat.max() > MIXED_RHAT:
             hasten(chain, np.isin(np.arange(len(terms)), term[rhat > MIXED_RHAT]))
         later = advance(chain, kept, rng, thinning=thinning)
         trace = later if rhat.max() > UNMIXED_RHAT and runs <= MOST_RUNS_ONCE_MIXED else trace + later
     return trace
-
-
-def while_present(values: Array, present: Array) -> Array:
-    """Each term's values, held through the sweeps that lack it: the series whose mixing R-hat judges."""
-    latest = np.maximum.accumulate(np.where(present, np.arange(len(present))[:, None], present.argmax(axis=0)), axis=0)
-    return values[latest, np.arange(present.shape[1])]
 
 
 def _learn(terms: Terms, trace: Trace) -> None:

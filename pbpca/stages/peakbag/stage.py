@@ -7,14 +7,14 @@ import numpy as np
 
 from pbpca.diagnostics import Diagnostics
 from pbpca.identification import Identification
-from pbpca.inference.convergence import effective_size, normal_scores, split_rhat
 from pbpca.inference.summary import summarised
-from pbpca.modes import PARAMETERS, Interpretation, ModeList, ModeSamples
+from pbpca.modes import Interpretation, ModeList, ModeSamples
 from pbpca.records import DETECTED, Array, Spectrum
 from pbpca.results import Fit, Posterior
 from pbpca.stages.peakbag import misfit, sampling, star_values, table
 from pbpca.stages.peakbag.glitch import helium_glitch
 from pbpca.stages.peakbag.layout import lay_out
+from pbpca.stages.peakbag.mixing import mixing
 from pbpca.stages.peakbag.region import Region, cut_region
 from pbpca.stages.peakbag.rivals import by_peak
 from pbpca.stages.peakbag.starts import with_starts
@@ -70,8 +70,8 @@ def reported_fit(
         values |= summarised(name, stored[name].astype(float))
 
     is_detected = measured.modes.p_detect >= DETECTED
-    rhat, ess = _mixing(samples, reported)
-    is_judged = np.r_[is_detected, np.ones(len(reported), bool)]
+    rhat, ess, _ = mixing(samples, list((rotation | reported).values()))
+    is_judged = np.r_[is_detected, np.ones(rhat.size - is_detected.size, bool)]
     diagnostics = Diagnostics(
         rhat=float(rhat[is_judged].max(initial=1)),
         misfit=misfit.misfit(region, sampled.mean_model),
@@ -114,17 +114,3 @@ def sample_modes(
     chain = sampling.burn_in(lay_out(region, modes), modes, rng)
     trace = sampling.sample(chain, modes, settings.sweeps, settings.samples, rng)
     return Sampled(region, sampling.mode_samples(chain, modes, trace, rng), trace.mean_model[: region.bins.nu.size])
-
-
-def _mixing(samples: ModeSamples, others: dict[str, Array]) -> tuple[Array, Array]:
-    """The largest R-hat and the least effective size of each row's parameters and presence; then those of `others`."""
-    count, by_row = len(samples.modes), [np.nan_to_num(getattr(samples, name)) for name in PARAMETERS]
-    series = np.column_stack([*(sampling.while_present(each, samples.present) for each in by_row), *others.values()])
-    owner = np.r_[np.tile(np.arange(count), len(by_row)), count + np.arange(len(others))]
-    varies = np.ptp(series, axis=0) > 0
-    scores = normal_scores(series[:, varies])
-    rhat, ess = np.ones(count + len(others)), np.full(count + len(others), float(len(series)))
-    rhat[:count] = np.maximum(split_rhat(samples.present), 1)
-    np.maximum.at(rhat, owner[varies], split_rhat(scores))
-    np.minimum.at(ess, owner[varies], effective_size(scores))
-    return rhat, ess
