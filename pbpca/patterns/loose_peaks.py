@@ -16,6 +16,7 @@ from pbpca.records import Array
 
 SIGMAS = np.linspace(-3, 3, 41)
 DENSE = 1.5  # radial line widths between g modes, below which an order's dipoles make one line
+BROAD = 15.0  # resolution elements
 WINDOW_ERRORS, WINDOW_BINS = 4.0, 2.0  # how far a candidate may move, in its errors plus resolution elements
 
 
@@ -53,10 +54,11 @@ class LoosePeaks:
             self.seen, profile, g_modes / (g_modes + profile), other.quadrupole < profile + other.reflected
         )
         rows = rows.changed(l=1, n_p=np.round(comb.order(rows.nu) - 0.5))
-        if comb.multiplets:
-            return regular_rows(self.seen) + rows
-        if self.is_dense:
+        if self.is_dense and not comb.multiplets:
             return regular_rows(self.seen, degrees=(0, 1, 2, 3)) + rows.changed(present_start=0)
+        # In a short run, a line for the unresolved dipoles cannot be told from a few peaks, and takes their place.
+        if comb.multiplets or hyper.UNRESOLVED_WIDTH.median * comb.star.dnu < BROAD * comb.resolution:
+            return regular_rows(self.seen) + rows
         return regular_rows(self.seen) + self._unresolved() + rows
 
     @cached_property
@@ -122,7 +124,8 @@ def candidate_rows(seen: PeakList, dipoles: Array, zeta: Array, wanted: Array) -
         np.minimum(1 / (1 - zeta), hyper.MOST_DIPOLES_PER_ORDER) if comb.multiplets else hyper.MOST_DIPOLES_PER_ORDER
     )
     is_quadrupole = other.quadrupole > dipoles
-    share = 1 if comb.multiplets else hyper.CANDIDATE_SHARE
+    is_whole = comb.multiplets or comb.resolution > hyper.CORES["RGB"].core.median
+    share = 1 if is_whole else hyper.CANDIDATE_SHARE
     power = np.where(
         is_quadrupole, star.visibilities[2] * hyper.MIXED_QUADRUPOLE_SHARE, star.visibilities[1] * share * (1 - zeta)
     )
