@@ -35,6 +35,7 @@ class Diagnostics:
     rhat: float = math.nan  # the largest of any reported quantity
     misfit: float = math.nan  # the rms of the residuals, in sigma
     central_p_detect: float = math.nan  # the lowest of the radial modes within 1.5 dnu of numax
+    ln_odds_quadrupoles: float = math.nan  # that the l=2 modes within 2.5 dnu of numax are there
     radial_share: float = math.nan  # the most that the central radial modes can hold of the oscillations' power
 
     def known(self) -> dict[str, float]:

@@ -32,6 +32,7 @@ RULES = (
     Rule("second_oscillator", "the probability that the envelope is a blend", "p_blend", "above", 0.5),
     Rule("poor_residuals", "the rms of the mode fit's residuals, in sigma", "misfit", "above", 1.6),
     Rule("poor_residuals", "the lowest p_detect of a central radial mode", "central_p_detect", "below", 0.02),
+    Rule("poor_residuals", "ln odds that the central l=2 modes are there", "ln_odds_quadrupoles", "below", -4.0),
     Rule("poor_residuals", "the radial modes' share of the power", "radial_share", "below", 1 / 6),
     Rule("poor_window", "the duty cycle", "duty_cycle", "below", 0.1),
     Rule("poor_window", "the window's strongest sidelobe", "sidelobe", "above", 0.3),

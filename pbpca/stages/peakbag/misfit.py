@@ -1,6 +1,7 @@
 """Measures of how well the fitted modes are what the spectrum holds."""
 
 import numpy as np
+from scipy.special import logit
 
 from pbpca.mode_table import ModeTable
 from pbpca.records import Array
@@ -9,7 +10,8 @@ from pbpca.stages.peakbag.region import Region
 STRETCHES_PER_ORDER, FEWEST_BINS = 6, 4
 PROFILE_ERROR = 0.04  # of real lines from the model's: no misfit, however many bins show it
 CENTRAL_ORDERS = 4
-CENTRAL_REACH = 1.5  # in dnu
+CENTRAL_REACH, RIDGE_REACH = 1.5, 2.5  # in dnu
+LEAST_SHARE = 0.005  # of the sweeps: the chain cannot tell a smaller probability from none
 
 
 def misfit(region: Region, model: Array) -> float:
@@ -25,6 +27,18 @@ def central_p_detect(region: Region, modes: ModeTable) -> float:
     """The lowest of the central radial modes. The data rule some of them out in a comb of something else."""
     is_central = (modes.l == 0) & (abs(modes.nu - region.star.numax) < CENTRAL_REACH * region.star.dnu)
     return float(modes.p_detect[is_central].min()) if is_central.any() else np.nan
+
+
+def ln_odds_quadrupoles(region: Region, modes: ModeTable) -> float:
+    """That the central l=2 modes are there. With the ridges swapped, the data rule them out beside the dipoles."""
+    is_central = (
+        (modes.l == 2) & np.isnan(modes.n_g) & (abs(modes.nu - region.star.numax) < RIDGE_REACH * region.star.dnu)
+    )
+    return (
+        float(logit(modes.p_detect[is_central].clip(LEAST_SHARE, 1 - LEAST_SHARE)).sum())
+        if is_central.any()
+        else np.nan
+    )
 
 
 def radial_share(region: Region, modes: ModeTable) -> float:

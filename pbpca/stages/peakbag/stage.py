@@ -76,6 +76,7 @@ def reported_fit(
         rhat=float(rhat[is_judged].max(initial=1)),
         misfit=misfit.misfit(region, sampled.mean_model),
         central_p_detect=misfit.central_p_detect(region, measured.modes),
+        ln_odds_quadrupoles=misfit.ln_odds_quadrupoles(region, measured.modes),
         radial_share=misfit.radial_share(region, measured.modes),
     )
     values |= {

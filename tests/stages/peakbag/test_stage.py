@@ -143,6 +143,11 @@ def test_a_central_radial_mode_that_the_data_rule_out_is_flagged():
     assert found == "poor_residuals: the lowest p_detect of a central radial mode"
 
 
+def test_a_radial_ridge_with_no_quadrupoles_beside_it_is_flagged():
+    found = causes(fit(spectrum_of(limit_of(MODES[MODES.l < 2])), STAR, MODES))
+    assert found == "poor_residuals: ln odds that the central l=2 modes are there"
+
+
 def test_a_radial_ridge_that_is_too_faint_is_flagged():
     modes = MODES.changed(amplitude=MODES.amplitude * np.where(MODES.l == 0, 0.7, 1.6))
     assert (
