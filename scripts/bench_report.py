@@ -31,7 +31,7 @@ LIMITS = {"index (s)": 3.0, "star (s)": 1.0, "largest star (kB)": 500.0}
 
 def enlarged(stars: Table, modes: Table, count: int) -> tuple[Table, Table, dict[str, str]]:
     """Only the first copy of each star is flagged, and so drawn. Also returns whose copy each is."""
-    fitted = stars[stars["status"] == "ok"]
+    fitted = stars[stars["n_detected"] > 0]
     own = [np.flatnonzero(modes["id"] == star) for star in fitted["id"]]
     which = np.arange(count) % len(fitted)
     stars, modes = fitted[which], modes[np.concatenate([own[index] for index in which])]
@@ -102,9 +102,8 @@ def main() -> None:
             start = time.process_time()
             made = write_report(stars, modes, Path(folder), title="benchmark", prior=load_table(), stored=stored)
             cost = time.process_time() - start
-            print(
-                f"{occasion} report of {len(stars)} stars, {len(modes)} modes, {made.stars_drawn} drawn: {cost:.1f} CPU-s"
-            )
+            size = f"{len(stars)} stars, {len(modes)} modes, {made.stars_drawn} drawn"
+            print(f"{occasion} report of {size}: {cost:.1f} CPU-s")
         measured = time_browser(made.page, len(stars))
     print("in Chromium:", ", ".join(f"{name} {value:.2f}" for name, value in measured.items()))
     if over := [name for name, limit in LIMITS.items() if measured[name] > limit]:

@@ -9,7 +9,7 @@ from pbpca.survey.document import read_document
 from pbpca.survey.problems import describe, unknown_key
 from pbpca.survey.target_fields import TargetFields
 
-REVIEW_KEYS = ("id", "accept", "accept_modes", "reject", "radial", "modes", "note")
+REVIEW_KEYS = ("id", "accept", "accept_modes", "reject", "radial", "dnu", "modes", "note")
 SAME_MODE = 1e-4  # relative difference in frequency; more than the rounding of a catalogue, less than a splitting
 
 Marks = dict[str, dict[str, Any]]  # by the star's ID
@@ -52,6 +52,7 @@ def reviewed(target: TargetFields, marks: Mapping[str, Any]) -> TargetFields:
             "accept_modes": accepted if judge.accept is True else (),
             "reject": judge.reject is True or rejected,
             "radial": review.radial or target.radial,
+            "dnu": review.dnu or target.dnu,
             "modes": (*(mode for mode in target.modes if mode.nu in kept), *review.modes),
             "extra": target.extra | ({"review_note": str(marks["note"])} if "note" in marks else {}),
         }

@@ -11,7 +11,7 @@ from pbpca.records import Array
 from pbpca.results import Posterior
 
 PATTERN = ("numax", "dnu", "epsilon", "d02", "alpha", "env_width", "mode_width")
-DIPOLES = ("dpi1", "q", "eps_g", "d01", "splitting_core", "splitting_envelope", "inclination")
+DIPOLES = ("dpi1", "q", "eps_g", "d01", "splitting_core", "splitting_envelope", "splitting_asymmetry", "inclination")
 ONE_AND_TWO_SIGMA = (0.393, 0.865)  # the shares of a two-dimensional Gaussian
 
 
@@ -38,17 +38,26 @@ def posterior_corner(view: StarView) -> Figure:
 
 
 def has_dipole_posterior(view: StarView) -> bool:
-    return view.result.dipoles is not None and len(_measured_dipoles(view)) > 1
+    return view.result.dipoles is not None and len(_varying(_dipole_posterior(view), DIPOLES)) > 1
 
 
 def dipole_corner(view: StarView) -> Figure:
-    assert view.result.dipoles is not None
-    return _corner(view.result.dipoles.posterior, _measured_dipoles(view), style.VERMILION)
+    posterior = _dipole_posterior(view)
+    return _corner(posterior, _varying(posterior, DIPOLES), style.VERMILION)
 
 
-def _measured_dipoles(view: StarView) -> list[str]:
-    assert view.result.dipoles is not None
-    return _varying(view.result.dipoles.posterior, tuple(name for name in DIPOLES if np.isfinite(view.value(name))))
+def _dipole_posterior(view: StarView) -> Posterior:
+    """The draws behind the catalogue's values: the pattern's, and the rotation's as `peakbag` has refitted it."""
+    dipoles, peakbag = view.result.dipoles, view.result.peakbag
+    assert dipoles is not None
+    draws = {name: dipoles.posterior[name] for name in dipoles.posterior.names}
+    if peakbag and draws:
+        draws |= {name: peakbag.posterior[name] for name in DIPOLES if name in peakbag.posterior.names}
+        draws |= {name: peakbag.arrays[f"{name}_samples"] for name in DIPOLES if f"{name}_samples" in peakbag.arrays}
+    draws = {name: column for name, column in draws.items() if np.isfinite(view.value(name))}
+    count = min(map(len, draws.values()), default=0)
+    thinned = [column[np.arange(count) * column.size // count] for column in draws.values()]
+    return Posterior(names=tuple(draws), samples=np.transpose(thinned))
 
 
 def _varying(posterior: Posterior, names: tuple[str, ...]) -> list[str]:

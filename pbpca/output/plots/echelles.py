@@ -12,6 +12,7 @@ from pbpca.output.plots.view import StarView, running_mean
 from pbpca.records import Array
 
 COLUMNS = 300
+LEGEND_COLUMN = 0.78  # inches
 GREYS = LinearSegmentedColormap.from_list("", ["white", "0.35"])  # short of black, so that markers show on the peaks
 
 
@@ -29,20 +30,21 @@ def rival_figure(view: StarView) -> Figure:
     figure = style.new_figure(10.5, 6)
     chosen, axes = figure.subplots(1, 2)
     draw_echelle(chosen, view)
-    rival = view.rival
+    rival, (left, right) = view.rival, chosen.get_xlim()
     dnu = view.folding or (float(np.median(np.diff(rival))) if rival.size > 1 else view.dnu)
-    left = view.echelle_edge(rival, dnu)
+    left = (view.centre - (view.centre - left) % (right - left)) % dnu  # a peak near numax keeps its place
     handles = _draw_folded(axes, view, dnu, left)
-    radial = axes.plot((rival - left) % dnu + left, rival, "o", color=style.BLUE, mfc="none", label="its radial modes")
+    axes.set_ylim(chosen.get_ylim())
+    radial = axes.plot((rival - left) % dnu + left, rival, "o", color=style.BLUE, mfc="white", label="its radial modes")
     _legend_above(axes, [*radial, *handles])
     odds = view.value("ln_odds_ridge")
-    chosen.set_title("Chosen" + f", at ln odds of {odds:.1f}" * bool(np.isfinite(odds)), fontsize=10, pad=22)
-    axes.set_title("The rival", fontsize=10, pad=22)
+    chosen.set_title("Chosen" + f", at ln odds of {odds:.1f}" * bool(np.isfinite(odds)), fontsize=10, pad=30)
+    axes.set_title("The rival", fontsize=10, pad=30)
     return figure
 
 
 def _draw_folded(axes: Axes, view: StarView, dnu: float, left: float) -> list[Line2D]:
-    """The image and the narrow lines. Returns what the legend needs of them."""
+    """The image, the narrow lines and the reflections. Returns what the legend needs of them."""
     envelope, listed, step = view.envelope, view.result.modes.nu, view.result.spectrum.step
     limits = envelope.nu[[0, -1]]
     first, last = np.floor((np.clip([listed.min(), listed.max()] if listed.size else limits, *limits) - left) / dnu)
@@ -56,10 +58,14 @@ def _draw_folded(axes: Axes, view: StarView, dnu: float, left: float) -> list[Li
     colours = GREYS(PowerNorm(0.6, 1, darkest, clip=True)(np.nan_to_num(image)), bytes=True)
     axes.imshow(colours, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
     finish(axes, xlim=extent[:2], ylim=extent[2:], xlabel=f"Frequency mod {dnu:.2f} (µHz)", ylabel=FREQUENCY)
-    lines = view.lines.nu[(view.lines.nu > rows[0]) & (view.lines.nu < rows[-1])]
-    if not lines.size:
-        return []
-    return axes.plot((lines - left) % dnu + left, lines, "+", color=style.PURPLE, label=markers.LINE["label"])
+    handles = []
+    for nu, look in (
+        (view.lines.nu, markers.LINE | {"marker": "+", "linestyle": ""}),
+        (view.reflections, markers.REFLECTION),
+    ):
+        if (shown := nu[(nu > rows[0]) & (nu < rows[-1])]).size:
+            handles += axes.plot((shown - left) % dnu + left, shown, **look)
+    return handles
 
 
 def draw_stretched(axes: Axes, view: StarView) -> None:
@@ -77,12 +83,17 @@ def draw_stretched(axes: Axes, view: StarView) -> None:
     finish(axes, xlim=(-dpi1 / 2, dpi1 / 2), ylim=view.envelope.nu[[0, -1]])
     axes.set(xlabel=f"Stretched period mod {dpi1:.2f} (s)", ylabel=FREQUENCY)
     bins = Line2D([], [], color="0.7", marker="o", markersize=4, linestyle="", label="strong bins")
-    _legend_above(axes, [*markers.mode_legend(view, groups), *model, bins], most_columns=4)
+    _legend_above(
+        axes,
+        [*markers.mode_legend(view, groups), *model, bins],
+    )
 
 
-def _legend_above(axes: Axes, handles: list[Line2D], most_columns: int = 5) -> None:
+def _legend_above(axes: Axes, handles: list[Line2D]) -> None:
+    """In as many columns as fit."""
+    columns = int(axes.bbox.width / style.DPI / LEGEND_COLUMN)
     tight = LEGEND | {"handlelength": 1.0, "columnspacing": 0.7, "handletextpad": 0.2, "labelspacing": 0.1}
     if handles:
         axes.legend(
-            handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=most_columns, borderaxespad=0.1, **tight
+            handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns, borderaxespad=0.1, **tight
         )

@@ -61,7 +61,7 @@ def _envelope(view: StarView) -> Figure:
         if index == 0:
             marked = markers.mode_legend(view, markers.by_degree(view))
             handles = [*marked, *axes.get_legend_handles_labels()[0], *residuals.collections]
-            axes.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=9, **style.LEGEND)
+            axes.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=7, **style.LEGEND)
     return figure
 
 

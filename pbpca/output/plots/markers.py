@@ -14,19 +14,26 @@ Group = tuple[str, Array, str, str]  # a label, the rows of the modes, a colour 
 
 AZIMUTHAL = {-1: (BLUE, "<"), 0: (VERMILION, "^"), 1: (GREEN, ">")}
 LINE: dict[str, Any] = {"color": PURPLE, "linewidth": 0.8, "linestyle": (0, (3, 2)), "label": "narrow line"}
+REFLECTION: dict[str, Any] = {"color": "0.45", "marker": "1", "markersize": 8, "linestyle": "", "label": "reflection"}
 
 
 def by_degree(view: StarView, shown: Array | bool = True) -> list[Group]:
-    l = view.result.modes.l
-    groups = [(f"ℓ = {degree}", shown & (l == degree), *look) for degree, look in DEGREES.items()]  # noqa: RUF001
-    return [group for group in (*groups, ("unexplained", shown & np.isnan(l), "0.2", "*")) if group[1].any()]
+    modes = view.result.modes
+    l = np.where(shown & ~view.unexplained, modes.l, np.nan)
+    is_mixed = (l == 2) & (np.isfinite(modes.n_g) | (modes.source_names == "mixed"))
+    groups = [(f"ℓ = {degree}", (l == degree) & ~is_mixed, *look) for degree, look in DEGREES.items()]  # noqa: RUF001
+    groups.insert(3, ("mixed ℓ = 2", is_mixed, GREEN, "P"))  # noqa: RUF001
+    groups.append(("unexplained", shown & view.unexplained, "0.2", "*"))
+    return [group for group in groups if group[1].any()]
 
 
 def by_azimuthal_order(view: StarView) -> list[Group]:
     """The l=1 modes alone."""
-    dipole, m = view.result.modes.l == 1, view.result.modes.m
+    l, m = view.result.modes.l, view.result.modes.m
+    dipole = (l == 1) & ~view.unexplained
     groups = [(f"m = {order}", dipole & (m == order), *look) for order, look in AZIMUTHAL.items()]
-    return [group for group in (*groups, ("no m", dipole & np.isnan(m), "0.3", "o")) if group[1].any()]
+    groups += [("no m", dipole & np.isnan(m), "0.3", "o"), ("unexplained", (l == 1) & view.unexplained, "0.2", "*")]
+    return [group for group in groups if group[1].any()]
 
 
 def mark_modes(
@@ -38,7 +45,7 @@ def mark_modes(
             rows = members & (view.detected == detected)
             if not rows.any():
                 continue
-            alpha = 1.0 if detected or view.result.peakbag is None else 0.55
+            alpha = 1.0 if detected or view.result.peakbag is None else 0.7
             look = _look(colour, marker, filled=detected)
             axes.plot(x[rows], y[rows], alpha=alpha, zorder=4 + detected, **look, **options)
             if x_err is not None:
@@ -60,11 +67,12 @@ def mode_legend(view: StarView, groups: list[Group]) -> list[Line2D]:
 
 
 def mark_lines(axes: Axes, view: StarView, low: float, high: float) -> None:
-    """A dashed upright at each narrow line between these frequencies."""
-    nu = view.lines.nu[(view.lines.nu >= low) & (view.lines.nu <= high)]
-    if nu.size:
-        heights = np.tile((0, 1, np.nan), nu.size)
-        axes.plot(nu.repeat(3), heights, transform=axes.get_xaxis_transform(), zorder=1.7, **LINE)
+    """A dashed upright at each narrow line between these frequencies, in a tint over the bins that it rules."""
+    lines, upright = view.lines[(view.lines.nu >= low) & (view.lines.nu <= high)], axes.get_xaxis_transform()
+    if len(lines):
+        axes.plot(lines.nu.repeat(3), np.tile((0, 1, np.nan), len(lines)), transform=upright, zorder=3.1, **LINE)
+        ends = (lines.nu[:, None] + lines.reach[:, None] * (-1, 1, np.nan)).clip(low, high)
+        axes.fill_between(ends.ravel(), 0, 1, transform=upright, color=PURPLE, alpha=0.12, linewidth=0, zorder=1.7)
 
 
 def _any_of(view: StarView, groups: list[Group]) -> Array:
@@ -75,8 +83,8 @@ def _look(colour: str, marker: str, *, filled: bool) -> dict[str, Any]:
     return {
         "linestyle": "",
         "marker": marker,
-        "markersize": {"o": 5.0, "s": 4.5, "D": 4.25, "*": 7.5}.get(marker, 5.75) * (1.15 if filled else 1.0),
-        "markerfacecolor": colour if filled else "none",
+        "markersize": {"o": 5.0, "s": 4.5, "D": 4.25, "*": 9.0, "P": 6.0}.get(marker, 5.75) * (1.15 if filled else 1.0),
+        "markerfacecolor": colour if filled else "white",
         "markeredgecolor": "white" if filled else colour,
         "markeredgewidth": 0.4 if filled else 0.9,
     }

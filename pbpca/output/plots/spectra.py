@@ -61,7 +61,8 @@ def draw_spectrum(axes: Axes, view: StarView) -> None:
     axes.set(xlabel=FREQUENCY, ylabel=view.power_label)
     style.plain_log_ticks(axes.xaxis)
     style.plain_log_ticks(axes.yaxis)
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, borderaxespad=0.1, labelspacing=0.2, **LEGEND)
+    tight = LEGEND | {"borderaxespad": 0.1, "labelspacing": 0.2, "columnspacing": 0.9}
+    axes.legend(loc="lower left", bbox_to_anchor=(-0.01, 1), ncols=5, **tight)
 
 
 def draw_background_ratio(axes: Axes, view: StarView) -> None:
@@ -69,16 +70,17 @@ def draw_background_ratio(axes: Axes, view: StarView) -> None:
     assert view.result.identify is not None
     nu, power, weight = view.shown_range
     ratio = power / background(view.result.identify, nu)
-    draws, centres, means = bin_means(log_starts(nu, 120, 12), weight, nu, ratio)
+    draws, centres, means = bin_means(log_starts(nu, 120, 6), weight, nu, ratio)
     _draw_ratio(axes, centres, means, draws)
     _hatch_unfitted(axes, view)
     markers.mark_lines(axes, view, nu[0], nu[-1])
     if numax := view.result.target.numax:
         axes.axvline(numax.value, color=style.BLUE, linestyle="--", label="given numax")
-    finish(axes, xscale="log", xlim=(nu[0], nu[-1]), xlabel=FREQUENCY, ylabel="Power /\nbackground")
+    finish(axes, xscale="log", xlim=(nu[0], nu[-1]), xlabel=FREQUENCY, ylabel="Power / background")
     style.plain_log_ticks(axes.xaxis)
-    axes.margins(y=0.25)
-    axes.set_ylim(bottom=max(axes.get_ylim()[0], 0))
+    low, high = np.nanmin(means) / 1.2, np.nanmax(means)
+    axes.set(yscale="log", ylim=(low, low * (high / low) ** 1.35))  # a line would flatten all else on a linear axis
+    style.plain_log_ticks(axes.yaxis)
     axes.legend(loc="upper left", ncols=3, **LEGEND)
 
 
@@ -103,6 +105,8 @@ def draw_envelope(axes: Axes, residuals: Axes, view: StarView, limits: tuple[flo
     rows = np.select([modes.l == 0, modes.l == 1], [0.89, 0.81], 0.85)
     markers.mark_modes(axes, view, markers.by_degree(view, shown), modes.nu, rows, transform=axes.get_xaxis_transform())
     markers.mark_lines(axes, view, low, high)
+    if (reflected := view.reflections).size:
+        axes.plot(reflected, np.full(reflected.size, 0.85), transform=axes.get_xaxis_transform(), **markers.REFLECTION)
     numbered = shown & (modes.l == 0) & np.isfinite(modes.n)
     for n, frequency in zip(modes.n[numbered], modes.nu[numbered], strict=True):
         text = f"n = {n:.0f}" if (high - low) < 7 * dnu else f"{n:.0f}"
@@ -116,7 +120,7 @@ def draw_envelope(axes: Axes, residuals: Axes, view: StarView, limits: tuple[flo
     size = max(6, round(nu.size / 220))
     draws, centres, means = bin_means(np.arange(0, max(nu.size - size // 2, 1), size), clear, nu, power / model)
     _draw_ratio(residuals, centres, means, draws)
-    finish(residuals, xlim=(low, high), xlabel=FREQUENCY, ylabel="Data /\nmodel")
+    finish(residuals, xlim=(low, high), xlabel=FREQUENCY, ylabel="Data/model")
 
 
 def draw_prior(axes: Axes, view: StarView) -> None:
@@ -156,10 +160,7 @@ def draw_prior(axes: Axes, view: StarView) -> None:
 
 
 def _hatch_unfitted(axes: Axes, view: StarView, label: str | None = None) -> None:
-    """Beyond the fitted range the background is an extrapolation, and need not follow the data."""
-    assert view.result.identify is not None
-    nu = view.shown_range[0]
-    low, high = view.result.identify.arrays.get("fitted_range", (nu[0], nu[-1]))
+    nu, (low, high) = view.shown_range[0], view.fitted_range
     for start, stop in ((nu[0], low), (high, nu[-1])):
         if stop > 1.02 * start:
             axes.axvspan(

@@ -29,6 +29,7 @@ SYMBOLS = {
     "eps_g": (r"$\epsilon_g$", ""),
     "splitting_core": (r"$\delta\nu_\mathrm{core}$", "µHz"),
     "splitting_envelope": (r"$\delta\nu_\mathrm{env}$", "µHz"),
+    "splitting_asymmetry": (r"$a$", "µHz"),
     "splitting": (r"$\delta\nu_\mathrm{rot}$", "µHz"),
     "inclination": (r"$i$", "deg"),
 }

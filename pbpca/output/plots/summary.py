@@ -13,8 +13,8 @@ from pbpca.output.rows import star_row
 
 WIDTH, LEFT, RIGHT = 10.0, 0.85, 9.8  # inches, placed by hand: a layout engine would double the time
 LISTED = {"numax": "µHz", "dnu": "µHz", "epsilon": "", "d02": "µHz", "dpi1": "s", "q": "", "splitting_core": "µHz",
-          "splitting_envelope": "µHz", "splitting": "µHz", "inclination": "deg", "teff": "K", "mass": "M☉",
-          "radius": "R☉", "logg": ""}  # fmt: skip
+          "splitting_envelope": "µHz", "splitting_asymmetry": "µHz", "splitting": "µHz", "inclination": "deg",
+          "teff": "K", "mass": "M☉", "radius": "R☉", "logg": ""}  # fmt: skip
 
 
 def summary_page(view: StarView) -> Figure:
@@ -38,7 +38,8 @@ def summary_page(view: StarView) -> Figure:
     row = star_row(result)
     write(LEFT, 0.4, short_name(row["id"]), fontsize=15, weight="bold", parse_math=False)
     write(RIGHT, 0.4, _description(row), ha="right", parse_math=False)
-    doubts = "; ".join(filter(None, (row["verdict"], row["flags"].replace(";", ", "), row["message"])))
+    without_cause = [flag for flag in result.flags if f"{flag}:" not in row["message"]]
+    doubts = "; ".join(filter(None, (row["verdict"], *without_cause, row["message"])))
     if doubts:
         lines = textwrap.fill(doubts, 125, max_lines=2)
         write(LEFT, 0.5, lines, color=style.VERMILION, va="top", parse_math=False)
@@ -51,8 +52,8 @@ def summary_page(view: StarView) -> Figure:
     listed = _listed(view, row) if view.value("numax") > 0 else []
     spectra.draw_spectrum(panel(top, 2.8, right=6.9 if listed else RIGHT), view)
     for line, (name, text) in enumerate(listed):
-        write(8.2, top + 0.12 + 0.2 * line, name, 9, ha="right")
-        write(8.32, top + 0.12 + 0.2 * line, text, 9)
+        write(8.25, top + 0.12 + 0.19 * line, name, 9, ha="right")
+        write(8.35, top + 0.12 + 0.19 * line, text, 9)
     if not has_modes:
         if result.identify:
             spectra.draw_background_ratio(panel(top + 3.4, 2.0), view)
@@ -74,23 +75,29 @@ def short_name(star: str) -> str:
 
 
 def _description(row: dict[str, Any]) -> str:
+    is_unfinished = row["stage"] != "peakbag" and row["status"] == "ok" and "numax_only" not in row["flags"]
     parts = [
         row["state"],
         row["mission"],
         f"{row['baseline']:.0f} d" * bool(np.isfinite(row["baseline"])),
         f"duty cycle {row['duty_cycle']:.0%}" * bool(np.isfinite(row["duty_cycle"])),
         "plotted in the observer's frame" * (row["frame"] == "star"),
-        f"stopped after {row['stage']}" * (row["stage"] != "peakbag" and row["status"] == "ok"),
+        f"stopped after {row['stage']}" * is_unfinished,
     ]
     return "  ·  ".join(filter(None, parts))
 
 
 def _listed(view: StarView, row: dict[str, Any]) -> list[tuple[str, str]]:
-    lines = [
-        (name, f"{with_error(row[name], row[f'{name}_err'])} {unit}")
-        for name, unit in LISTED.items()
-        if np.isfinite(row.get(name, np.nan))
-    ]
+    lines = []
+    for name, unit in LISTED.items():
+        if (limit := row.get(f"{name}_limit", np.nan)) > 0:
+            lines.append((f"{name} sin i" if name == "splitting" else name, f"< {limit:.2g} {unit}"))
+        elif np.isfinite(row[name]):
+            lines.append((name, f"{with_error(row[name], row[f'{name}_err'])} {unit}"))
+        elif name == "dpi1" and row["dpi1_reason"] and row["state"] != "dwarf":
+            lines.append((name, row["dpi1_reason"]))
+    if np.isfinite(row["p_right"]):
+        lines.append(("p_right", f"{row['p_right']:.3f}"))
     if view.result.peakbag and view.detected.size:
         lines.append(("detected", f"{view.detected.sum()} of {view.detected.size} modes"))
     return lines

@@ -54,7 +54,7 @@ def ratios_figure(view: StarView) -> Figure:
                 ratios.nu[rows], ratios.value[rows], error[rows], fmt=marker, color=colour, ms=4.5, label=kind
             )
         finish(axes, ylabel="Ratio")
-        axes.legend(**LEGEND)
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderaxespad=0.1, **LEGEND)
     figure.axes[-1].set_xlabel(FREQUENCY)
     return figure
 
@@ -83,22 +83,15 @@ def draw_rotation(axes: Axes, view: StarView) -> None:
     axes.legend(loc="upper right", **LEGEND)
 
 
-def _multiplets(view: StarView) -> Array:
-    """One row of each detected multiplet that has a splitting and a zeta."""
-    modes = view.result.modes
-    rows = np.flatnonzero(view.detected & np.isfinite(modes.splitting + modes.zeta))
-    first = np.unique(np.c_[modes.l, modes.splitting][rows], axis=0, return_index=True)[1]
-    return np.isin(np.arange(len(modes)), rows[first])
-
-
 def has_splittings(view: StarView) -> bool:
-    return bool(_multiplets(view).any())
+    return bool(view.multiplets[0].any())
 
 
 def draw_splittings(axes: Axes, view: StarView) -> None:
     """A mode's splitting is zeta times the core's, and 1 - zeta times the envelope's."""
-    modes, groups = view.result.modes, markers.by_degree(view, _multiplets(view))
-    _with_errors(axes, view, groups, modes.zeta, modes.splitting, modes.splitting_err)
+    modes, (rows, mean_zeta) = view.result.modes, view.multiplets
+    groups = markers.by_degree(view, rows)
+    _with_errors(axes, view, groups, mean_zeta, modes.splitting, modes.splitting_err)
     handles = markers.mode_legend(view, groups)
     if np.isfinite(core := view.value("splitting_core")):
         zeta, envelope = np.linspace(0, 1), np.nan_to_num(view.value("splitting_envelope"))

@@ -20,6 +20,7 @@ POWER_LABELS = {
 DNU_SCALE, DNU_EXPONENT = 0.263, 0.772  # dnu = 0.263 numax^0.772 (Stello et al. 2009); it only frames a plot
 RADIAL_RIDGE_AT = 0.3  # of the echelle's width, which keeps the l=0,2 pair and the l=1 ridge clear of the edges
 STRONG_PEAK = 8.0  # times the background
+FAINTEST_REFLECTION = 0.25  # its amplitude, over that of the strongest mode
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,23 @@ class StarView:
         record = self.result.identify and self.result.identify.record
         return record.rival if record else np.empty(0)
 
+    @property
+    def reflections(self) -> Array:
+        """Where strong modes above Nyquist are expected to show. They are in the fitted model, but are not listed."""
+        record, nyquist = self.result.dipoles and self.result.dipoles.record, self.result.spectrum.nyquist
+        if not record or self.result.modes.nu.max(initial=0) > nyquist:
+            return np.empty(0)
+        modes = record.modes
+        is_strong = modes.amplitude > FAINTEST_REFLECTION * modes.amplitude.max(initial=0)
+        return 2 * nyquist - modes.nu[is_strong & (modes.nu > nyquist)]
+
+    @property
+    def fitted_range(self) -> tuple[float, float]:
+        """Beyond it the background is an extrapolation, and need not follow the data."""
+        arrays = self.result.identify.arrays if self.result.identify else {}
+        low, high = arrays.get("fitted_range", (0, np.inf))
+        return low, high
+
     @cached_property
     def centre(self) -> float:
         """Where the oscillations are, or would be; NaN where nothing says."""
@@ -96,10 +114,27 @@ class StarView:
         return (self.result.modes.p_detect >= DETECTED) | (self.verdicts == "accepted")
 
     @property
+    def unexplained(self) -> Array:
+        """The peaks that the solved pattern does not predict. Their degree is a guess."""
+        return self.result.modes.source_names == "unexplained"
+
+    @property
+    def multiplets(self) -> tuple[Array, Array]:
+        """One row of each detected multiplet that has a splitting; and, by row, the mean zeta of its multiplet."""
+        modes = self.result.modes
+        rows = np.flatnonzero(self.detected & np.isfinite(modes.splitting + modes.zeta))
+        keys = np.c_[modes.l, np.nan_to_num(modes.n), modes.splitting][rows]
+        _, first, owner = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        zeta = np.full(len(modes), np.nan)
+        zeta[rows[first]] = np.bincount(owner, modes.zeta[rows]) / np.bincount(owner)
+        return np.isfinite(zeta), zeta
+
+    @property
     def smoothing(self) -> float:
-        """A width in uHz that shows the modes: half of theirs, or all of it where they span few bins."""
+        """A width in uHz that shows the modes: half of theirs, or more where they span few bins; but l=0,2 apart."""
         width, resolution = self.mode_width, self.result.spectrum.resolution
-        return max(0.5 * width, min(1.2 * width, 12 * resolution), 2 * resolution)
+        wanted = max(0.5 * width, min(1.2 * width, 12 * resolution), 2 * resolution)
+        return float(np.fmin(wanted, self.value("d02") / 3))
 
     @property
     def mode_width(self) -> float:
@@ -108,10 +143,8 @@ class StarView:
     @cached_property
     def shown_range(self) -> tuple[Array, Array, Array]:
         """The whole spectrum's frequency, power and weight. Far below the modes, detrending has removed the power."""
-        spectrum, fit = self.result.spectrum, self.result.identify
-        lowest = np.fmin(self.value("numax") / 100, spectrum.frequency[-1] / 300)
-        if fit and "fitted_range" in fit.arrays:
-            lowest = max(lowest, fit.arrays["fitted_range"][0] / 3)
+        spectrum = self.result.spectrum
+        lowest = max(np.fmin(self.value("numax") / 100, spectrum.frequency[-1] / 300), self.fitted_range[0] / 3)
         lowest = min(lowest, 0.7 * self.lines.nu.min(initial=np.inf))
         lowest = max(lowest, spectrum.frequency[np.argmax(spectrum.weight > 0)], spectrum.step)
         first = np.searchsorted(spectrum.frequency, lowest)
@@ -182,7 +215,7 @@ class StarView:
         envelope, modes = self.envelope, self.result.modes
         ratio = envelope.power / envelope.background
         strong = np.flatnonzero((ratio > STRONG_PEAK) & (envelope.weight > 0) & ~envelope.on_line)
-        others = modes.nu[np.isin(modes.l, (0, 2, 3))]
+        others = np.r_[modes.nu[np.isin(modes.l, (0, 2, 3)) & ~self.unexplained], self.reflections]
         strong = strong[np.all(np.abs(envelope.nu[strong, None] - others) > 0.04 * self.dnu, axis=1)]
         return envelope.nu[strong], ratio[strong]
 
@@ -214,7 +247,7 @@ def bin_extremes(starts: Array, weight: Array, power: Array) -> tuple[Array, Arr
 
 def running_mean(values: Array, weight: Array, bins: float) -> Array:
     """Smoothed by a Hann window whose FWHM is `bins`. NaN where masked."""
-    half = min(int(bins), (values.size - 3) // 2)
+    half = min(round(bins) - 1, (values.size - 3) // 2)
     kernel = np.hanning(2 * max(half, 0) + 3)
     total = np.convolve(weight, kernel, "same")
     return np.convolve(values * weight, kernel, "same") / np.where(weight > 0, total, np.nan)

@@ -39,10 +39,13 @@ def drawn_parts(result: StarResult) -> dict[str, Any]:
         "powerLabel": view.power_label,
         "whole": _whole_spectrum(view, doppler),
         "lines": {"nu": floats(doppler * view.lines.nu[strongest]), "kinds": view.lines.kind[strongest].tolist()},
+        "reflections": (doppler * view.reflections).round(4).tolist(),
         "rival": (doppler * view.rival).round(4).tolist(),
     }
     if result.identify:
         parts["envelope"] = _envelope(view, doppler)
+    if (multiplets := view.multiplets)[0].any():
+        parts["multipletZeta"] = floats(multiplets[1])
     if view.has_stretched_periods:
         parts["stretched"] = _stretched(view, doppler)
     if curve := result.lightcurve:
@@ -59,7 +62,9 @@ def _whole_spectrum(view: StarView, doppler: float) -> dict[str, Any]:
     _, centres = bin_means(starts, np.ones_like(nu), nu)
     curves = {"highest": bin_extremes(starts, weight, power)[1], "mean": means}
     if view.result.identify:
-        curves["background"] = background(view.result.identify, centres)
+        low, high = view.fitted_range
+        is_fitted = (centres >= low) & (centres <= high)
+        curves["background"] = np.where(is_fitted, background(view.result.identify, centres), np.nan)
     return {"nu": floats(doppler * centres)} | {name: logarithms(values) for name, values in curves.items()}
 
 
@@ -81,6 +86,8 @@ def _envelope(view: StarView, doppler: float) -> dict[str, Any]:
         "smoothing": view.smoothing,
         "centre": doppler * (view.centre if nu[0] < view.centre < nu[-1] else np.median(nu)),
     }
+    if np.isfinite(view.dnu):
+        packed["dnu"] = doppler * view.dnu
     if len(modes):
         packed |= {"model": logarithms(model[nearest])}
         packed |= {"edge": doppler * view.echelle_edge(modes.nu[modes.l == 0], view.dnu)}

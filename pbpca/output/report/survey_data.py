@@ -1,4 +1,4 @@
-"""What the index shows: every column of the catalogue's stars, and how far each star is to be trusted."""
+"""What the index shows: the columns of the catalogue's stars, and how far each star is to be trusted."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -57,7 +57,8 @@ def survey_script(
         packed["unit"] = UNITS.get(known.unit, known.unit) if known else ""
         return packed | {"numbers": floats(values[order]) if np.isfinite(values).any() else ""}
 
-    columns = [column(name, rows[name], "From the target table") for name in stars.colnames]
+    names = [name for name in stars.colnames if name not in described or not name.endswith(("_err_low", "_err_high"))]
+    columns = [column(name, rows[name], "From the target table") for name in names]
     columns += [column("group", groups), column("outlier", outliers), column("script", np.array(stems, str))]
     relations = []
     for relation in RELATIONS:

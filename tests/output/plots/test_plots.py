@@ -5,7 +5,7 @@ import pytest
 
 from pbpca import api
 from pbpca.identification import Lines
-from pbpca.mode_table import ModeTable
+from pbpca.mode_table import SOURCES, ModeTable
 from pbpca.output.plots import KIND_NAMES, figures, spectra, style
 from pbpca.output.plots.view import StarView
 from pbpca.output.rows import ratios_of
@@ -41,7 +41,7 @@ def labelled(axes, label):
 
 def markers(axes):
     """The frequencies on an echelle, by marker and by whether it is filled."""
-    return {(line.get_marker(), line.get_markerfacecolor() != "none"): line.get_ydata() for line in axes.lines}
+    return {(line.get_marker(), line.get_markerfacecolor() != "white"): line.get_ydata() for line in axes.lines}
 
 
 def test_the_command_draws_every_kind_that_a_star_has(results):
@@ -69,12 +69,40 @@ def test_degrees_differ_by_marker_and_undetected_and_rejected_modes_look_so(gian
     drawn = markers(axes)
     assert len({marker for _, marker in style.DEGREES.values()}) == 4
     assert np.any(modes.p_detect < 0.9)
+    is_plain = (modes.source_names != "unexplained") & ((modes.l != 2) | np.isnan(modes.n_g))
     for l, (_, marker) in style.DEGREES.items():
         for filled in (True, False):
-            expected = modes.nu[(modes.l == l) & ((modes.p_detect >= 0.9) == filled)]
+            expected = modes.nu[(modes.l == l) & is_plain & ((modes.p_detect >= 0.9) == filled)]
             np.testing.assert_array_equal(drawn.get((marker, filled), []), expected)
     assert drawn["x", True].tolist() == [strong]
     assert "µHz" in axes.get_xlabel()
+
+
+def test_mixed_quadrupoles_and_unexplained_peaks_have_markers_of_their_own(giant):
+    source = [SOURCES.index(name) for name in ("mixed", "unexplained", "p_mode", "mixed")]
+    columns = {"l": [1, 1, 2, 2], "nu": [200, 203, 208, 209], "n_g": [55, np.nan, np.nan, 93], "source": source}
+    modes = ModeTable.of(**columns, **dict.fromkeys(("p_detect", "width", "amplitude"), np.ones(4)))
+    result = replace(giant, peakbag=replace(giant.peakbag, modes=modes))
+    for kind, expected in (("echelle", {"^": 200, "*": 203, "s": 208, "P": 209}), ("stretched", {"o": 200, "*": 203})):
+        drawn = markers(figures.star_figure(result, kind).axes[0])
+        assert {marker: drawn[marker, True].item() for marker in expected} == expected
+
+
+def test_a_strong_mode_above_nyquist_is_marked_at_its_reflection(giant):
+    record, nyquist = giant.dipoles.record, giant.spectrum.nyquist
+    strongest = record.modes.amplitude.argmax(keepdims=True)
+    record = replace(record, modes=record.modes.changed(strongest, nu=2 * nyquist - 230))
+    assert not StarView(giant).reflections.size
+    for kind in ("echelle", "envelope"):
+        axes = figures.star_figure(replace(giant, dipoles=replace(giant.dipoles, record=record)), kind).axes[0]
+        assert labelled(axes, "reflection").get_data()[kind == "echelle"] == pytest.approx([230])
+
+
+def test_the_dipoles_corner_has_the_catalogues_rotation(giant):
+    titles = [axes.get_title() for axes in figures.star_figure(giant, "corner-dipoles").axes if axes.get_title()]
+    medians = np.array([float(title.split()[0]) for title in titles])
+    for name in ("dpi1", "splitting_core", "splitting_envelope"):
+        assert abs(medians - giant.values[name]).min() < 0.3 * giant.values[f"{name}_err"]
 
 
 def test_before_peakbag_no_mode_looks_detected(giant):
@@ -170,11 +198,11 @@ def test_the_stretched_echelle_has_a_ridge_and_a_colour_for_each_m(giant):
     assert len({ridges[marker].get_markerfacecolor() for marker in "<^>"}) == 3
 
 
-def test_each_multiplets_splitting_is_drawn_once_against_zeta(giant):
+def test_each_multiplets_splitting_is_drawn_once_against_its_mean_zeta(giant):
     dipoles = np.flatnonzero((giant.modes.l == 1) & (giant.modes.p_detect > 0.9))[:6]
-    zeta = np.full(len(giant.modes), np.nan)
-    zeta[dipoles] = np.repeat([0.5, 0.9], 3)
-    modes = replace(giant.modes, zeta=zeta, splitting=0.4 * zeta, splitting_err=0.01 * zeta)
+    zeta, mean = np.full((2, len(giant.modes)), np.nan)
+    zeta[dipoles], mean[dipoles] = [0.4, 0.5, 0.6, 0.92, 0.9, 0.88], np.repeat([0.5, 0.9], 3)
+    modes = replace(giant.modes, n=np.round(mean * 10), zeta=zeta, splitting=0.4 * mean, splitting_err=0.01 * mean)
     fit = replace(giant.peakbag, modes=modes, values={"splitting_core": 0.4, "splitting_envelope": 0.05})
     axes = figures.star_figure(replace(giant, peakbag=fit), "splittings").axes[0]
     np.testing.assert_allclose(axes.lines[0].get_data(), [[0.5, 0.9], [0.2, 0.36]])

@@ -9,6 +9,8 @@ from selenium.webdriver.common.keys import Keys
 
 from pbpca import api, simulate
 from pbpca.output.numbers import with_error
+from pbpca.output.plots.view import StarView
+from pbpca.survey.load import load_survey
 from tests.output.report.reviewer import Reviewer, browser_or_skip
 from tests.output.samples import BROKEN, GIANT, SILENT, copy_of_survey, pbpca
 from tests.stored import copy_of_release
@@ -85,7 +87,7 @@ def test_a_flag_has_its_cause_value_threshold_and_remedy_at_the_top(user, result
     finding = next(each for each in findings if each.flag == "numax_conflict")
     user.open(star=MISLED)
     for part in (finding.flag, finding.cause, f"{finding.value:.3g}", f"of {finding.threshold:.3g}", finding.remedy):
-        assert part in user.text("#findings")
+        assert user.text("#findings").count(part) == 1
     assert user.is_on_screen(user.find("#findings"))
 
 
@@ -156,6 +158,31 @@ def test_the_echelle_refolds_and_zooms(user, results):
     user.point_at("#echelle", (left + 2, nu - 20), (left + 6, nu + 20)).perform()
     assert user.axis("#echelle") == pytest.approx([left + 2, left + 6], abs=0.1)
     assert user.axis("#echelle", "y") == pytest.approx([nu - 20, nu + 20], abs=1)
+
+
+def test_a_ridge_that_is_found_by_refolding_is_saved_with_its_dnu(user, results):
+    nu = float(strongest(results, GIANT, 0)["nu"])
+    user.open(star=GIANT)
+    user.point_at("#spectrum", (nu, None)).click().perform()
+    user.press("d")
+    assert user.save()[1] == {GIANT: {"radial": pytest.approx(nu)}}
+    user.press("d")
+    user.type("#dnu", f"12.5{Keys.ENTER}")
+    user.press("d")
+    file, saved = user.save()
+    assert saved == {GIANT: {"radial": pytest.approx(nu), "dnu": 12.5}}
+    survey = user.downloads / "survey.yaml"
+    survey.write_text(yaml.safe_dump({"review": file.name, "targets": [{"id": GIANT, "dnu": 17}]}))
+    assert load_survey(survey).entries[0].target.dnu.value == 12.5
+
+
+def test_a_multiplet_in_the_plot_of_splittings_tells_its_values(user, results):
+    star = api.open_star(results, GIANT).result
+    rows, zeta = StarView(star).multiplets
+    row = np.flatnonzero(rows)[zeta[rows].argmin()]
+    user.open(star=GIANT)
+    user.point_at("#more-plots > :nth-child(2)", (zeta[row], star.modes.splitting[row])).perform()
+    assert f"splitting {with_error(star.modes.splitting[row], star.modes.splitting_err[row])}" in user.text("#tip")
 
 
 def test_a_moving_stars_spectrum_is_in_the_frame_of_its_modes(user, results):

@@ -13,17 +13,20 @@ const SHAPES = {
   square: [[-0.85, -0.85], [0.85, -0.85], [0.85, 0.85], [-0.85, 0.85]],
   diamond: [[0, -1.15], [1.15, 0], [0, 1.15], [-1.15, 0]],
   cross: [[-1, -1], [1, 1], [0, 0], [1, -1], [-1, 1], [0, 0]],
+  star: Array.from({ length: 10 }, (_, k) => [Math.sin, Math.cos].map((f) => (k % 2 ? -0.6 : -1.5) * f((k * Math.PI) / 5))),
+  fork: [[0, 1], [0, 0], [-0.87, -0.5], [0, 0], [0.87, -0.5], [0, 0]],
   plus: [[-1, 0], [1, 0], [0, 0], [0, -1], [0, 1], [0, 0]],
 };
 const REACH = 9; // px within which the pointer finds a marker
 const FONT = "12px system-ui, sans-serif";
 
-function drawMarker(context, x, y, { shape, colour, hollow, size = 4 }) {
+function drawMarker(context, x, y, { shape, colour, hollow, backed, size = 4 }) {
   context.fillStyle = context.strokeStyle = colour;
   if (shape === "dot") return context.fillRect(x - size / 2, y - size / 2, size, size);
   context.beginPath();
   for (const [right, down] of SHAPES[shape]) context.lineTo(x + size * right, y + size * down);
   context.closePath();
+  if (backed) Object.assign(context, { fillStyle: "white" }).fill();
   return hollow ? context.stroke() : context.fill();
 }
 
@@ -78,7 +81,8 @@ function padded(values, log) {
      x, y      {label, log, range}, where range() gives the axis when zoomed out. A y axis with `follows` is not zoomed
      curves    uPlot's series, and data(x range), which gives their data
      paint     draws under the markers, in CSS pixels
-     points    gives the markers: {x, y or top (px), shape, colour, hollow, size, xError, yError, upright, text, pick}
+     points    gives the markers: {x, y or top (px), shape, colour, hollow, backed, size, xError, yError, upright, text, pick}
+               A backed marker is white inside, so that it shows on a dark peak
      locate    what a click on no marker does, given its x and y, and the x of one pixel */
 class Chart {
   zoom = {};

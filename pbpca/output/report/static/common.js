@@ -69,6 +69,18 @@ function surveyLoaded(packed) {
 const cell = (name, row) => survey.columns.get(name)?.at(row) ?? NaN;
 const listed = (text) => text.split(";").filter(Boolean);
 
+// A star's message as the causes of each of its flags, and all else.
+function reasons(row) {
+  const parts = cell("message", row).split("; ");
+  const causeOf = (flag) => (part) => part.startsWith(`${flag}: `);
+  const flags = listed(cell("flags", row));
+  const causes = flags.map((flag) => [flag, parts.filter(causeOf(flag)).map((part) => part.slice(flag.length + 2)).join("; ")]);
+  return { causes: new Map(causes), rest: parts.filter((part) => !flags.some((flag) => causeOf(flag)(part))).join("; ") };
+}
+
+// What stands between backticks is a name in the survey file.
+const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? el("code", {}, part) : part));
+
 function heading(name) {
   const { unit } = survey.columns.get(name);
   return unit ? `${name} (${unit})` : name;

@@ -11,6 +11,8 @@ function unpackModes({ names, numbers, texts }) {
   });
 }
 
+const NO_RIDGE = { radial: null, dnu: null };
+
 class Editor {
   selected = null; // a mode, or a place in the spectrum
 
@@ -57,8 +59,8 @@ class Editor {
     this.#change({ verdict: this.marked.verdict === verdict ? "" : verdict });
   }
 
-  toggleRadial(nu) {
-    this.#change({ radial: this.marked.radial === nu ? null : nu });
+  toggleRadial(radial, dnu) {
+    this.#change(this.marked.radial === radial ? NO_RIDGE : { radial, dnu });
   }
 
   setNote(note) {
@@ -85,11 +87,11 @@ class Editor {
 
   // Each mark as [its text, the change that takes it back].
   listMarks() {
-    const { radial, modes, ...marked } = this.marked;
+    const { radial, dnu, modes, ...marked } = this.marked;
     const undoing = (changes) => () => this.#change(changes);
     const without = (name, item) => undoing({ [name]: this.marked[name].filter((each) => each !== item) });
     return [
-      ...(radial ? [[`radial at ${radial}`, undoing({ radial: null })]] : []),
+      ...(radial ? [[`radial at ${radial}${dnu ? `, dnu ${dnu}` : ""}`, undoing(NO_RIDGE)]] : []),
       ...modes.map((given) => [`l=${given.l} at ${given.nu}`, without("modes", given)]),
       ...["accepted", "rejected"].flatMap((name) => marked[name].map((nu) => [`${name} ${nu}`, without(name, nu)])),
     ];

@@ -71,7 +71,8 @@ function sortLink(name, label = heading(name)) {
 function starRow(row, names, lastOpened) {
   const id = cell("id", row);
   const outlier = cell("outlier", row) && `outlier in ${listed(cell("outlier", row)).join(", ")}`;
-  const doubts = [...listed(cell("flags", row)), outlier].filter(Boolean).join(", ");
+  const { causes, rest } = reasons(row);
+  const doubts = [...causes, [outlier, ""]].map(([name, cause]) => el("div", {}, el("span", { className: "doubt" }, name), ` ${cause}`));
   const cells = names.map((name) => {
     const value = cell(name, row);
     if (typeof value === "string") return el("td", {}, value);
@@ -84,7 +85,7 @@ function starRow(row, names, lastOpened) {
     el("td", { className: "name" }, el("a", { href: address({ star: id }) }, id)),
     el("td", { className: cell("group", row) }, cell("group", row)),
     el("td", {}, cell("mark", row)),
-    el("td", { className: "why" }, el("div", { className: "doubt" }, doubts), el("div", {}, cell("message", row))),
+    el("td", { className: "why" }, ...doubts, el("div", {}, rest)),
     ...cells,
   );
 }

@@ -10,17 +10,18 @@ function fromFile(target = {}) {
     accepted: [...frequencies(target.accept), ...frequencies(target.accept_modes)],
     rejected: frequencies(target.reject),
     radial: Number(target.radial) || null,
+    dnu: target.dnu || null,
     modes: [target.modes || []].flat().map((mode) => ({ ...mode, l: Number(mode.l), nu: Number(mode.nu) })),
     note: String(target.note ?? ""),
   };
 }
 
-function toFile({ verdict, accepted, rejected, radial, modes, note }) {
+function toFile({ verdict, accepted, rejected, radial, dnu, modes, note }) {
   const keys = {
     accept: verdict === "accepted" || accepted,
     accept_modes: verdict === "accepted" && accepted,
     reject: verdict === "rejected" || rejected,
-    radial, modes, note,
+    radial, dnu, modes, note,
   };
   return Object.fromEntries(Object.entries(keys).filter(([, value]) => value && value.length !== 0));
 }

@@ -6,10 +6,12 @@ const DEGREES = [
   { shape: "square", colour: GREEN }, { shape: "diamond", colour: PURPLE },
 ];
 const LOOKS = {
-  unexplained: { shape: "down", colour: INK },
+  "mixed l=2": { shape: "down", colour: GREEN },
+  unexplained: { shape: "star", colour: INK },
   "not detected": { shape: "circle", colour: "#777", hollow: true },
   rejected: { shape: "cross", colour: "black", hollow: true, size: 6 },
   "narrow line": { shape: "plus", colour: PURPLE, hollow: true, size: 6 },
+  reflection: { shape: "fork", colour: "#777", hollow: true, size: 6 },
   rival: { shape: "diamond", colour: ORANGE, hollow: true, size: 7 },
   given: { shape: "square", colour: INK, hollow: true, size: 7 },
   selected: { shape: "circle", colour: "black", hollow: true, size: 9 },
@@ -74,13 +76,19 @@ class Envelope {
   }
 }
 
+// The name in LOOKS of a mode that is more, or less, than its degree says.
+function oddKind({ l, n_g, source }) {
+  if (source === "unexplained") return source;
+  return l === 2 && (source === "mixed" || Number.isFinite(n_g)) ? "mixed l=2" : "";
+}
+
 // The markers of the modes, with the user's marks. `place` gives a mode's position, and `look` its shape and colour.
-function* modePoints(page, modes, place, look = (mode) => DEGREES[page.degree(mode)] ?? LOOKS.unexplained) {
+function* modePoints(page, modes, place, look = (mode) => DEGREES[page.degree(mode)]) {
   for (const mode of modes) {
     const at = place(mode);
     const told = { text: () => page.describe(mode), pick: () => page.select(mode) };
-    const { shape, colour } = look(mode);
-    yield { ...at, ...told, shape, ...(page.isDetected(mode) ? { colour } : { colour: `${colour}90`, hollow: true }) };
+    const { shape, colour } = (!page.given.has(mode) && LOOKS[oddKind(mode)]) || look(mode);
+    yield { ...at, ...told, shape, ...(page.isDetected(mode) ? { colour } : { colour: `${colour}b0`, hollow: true, backed: true }) };
     const { x, y, top } = at;
     if (page.verdict(mode) === "rejected") yield { x, y, top, ...LOOKS.rejected };
     if (page.given.has(mode)) yield { x, y, top, ...LOOKS.given };
@@ -88,10 +96,11 @@ function* modePoints(page, modes, place, look = (mode) => DEGREES[page.degree(mo
   }
 }
 
-// All else that has a frequency: narrow lines, the rival ridge, the given radial mode and a clicked place.
+// All else that has a frequency: narrow lines, reflections, the rival ridge, the given radial mode and a clicked place.
 function* otherPoints(page, place) {
   const at = (nu, look, label) => ({ ...place({ nu }), ...look, text: () => `${label}\n${plain(nu, 7)} µHz` });
   for (const { nu, kind } of page.lines) yield at(nu, LOOKS["narrow line"], `A narrow line, not a mode: ${kind}`);
+  for (const nu of page.reflections) yield at(nu, LOOKS.reflection, "Where a mode above Nyquist is reflected");
   if ($("show-rival").checked) for (const nu of page.rival) yield at(nu, LOOKS.rival, "A radial mode of the rival");
   if (page.marked.radial) yield at(page.marked.radial, { ...LOOKS.given, colour: BLUE, size: 10 }, "Marked as radial");
   if (page.selected?.isPlace) yield { ...place(page.selected), ...LOOKS.selected };
@@ -145,7 +154,7 @@ function wholeChart(holder, page) {
     data: () => [nu, highest, mean, background].filter(Boolean),
     points: () => [
       { x: numax, top: 8, shape: "down", colour: INK, text: () => `numax ${plain(numax)} µHz` },
-      ...otherPoints({ lines: page.lines, rival: [], marked: {} }, (line) => ({ x: line.nu, top: 8, upright: true })),
+      ...otherPoints({ lines: page.lines, reflections: [], rival: [], marked: {} }, (line) => ({ x: line.nu, top: 8, upright: true })),
     ],
   });
 }
@@ -158,6 +167,22 @@ function trendChart(holder, page, name, label, log) {
     x: { label: FREQUENCY, range: () => across },
     y: { label, log, range: () => up },
     points: () => modePoints(page, modes, (mode) => ({ x: mode.nu, y: mode[name], yError: mode[`${name}_err`] })),
+  });
+}
+
+// A multiplet's splitting is zeta times the core's, and 1 - zeta times the envelope's.
+function splittingChart(holder, page) {
+  const zeta = floats(page.multipletZeta);
+  const modes = page.fitted.filter((mode) => zeta[mode.index] >= 0);
+  const ends = [cell("splitting_envelope", page.row) || 0, cell("splitting_core", page.row)];
+  const up = padded([0, ...ends, ...modes.map((mode) => mode.splitting)]);
+  return new Chart(holder, 220, {
+    x: { label: "zeta, the core's share of the inertia", range: () => [0, 1.02] },
+    y: { label: "Splitting (µHz)", range: () => up },
+    paint(context) {
+      drawLine(context, ORANGE, ...ends.map((y, x) => this.pixel({ x, y })));
+    },
+    points: () => modePoints(page, modes, (mode) => ({ x: zeta[mode.index], y: mode.splitting, yError: mode.splitting_err })),
   });
 }
 

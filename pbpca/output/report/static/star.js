@@ -4,6 +4,8 @@
 const NOT_VALUES = ["id", "status", "flags", "message", "group", "outlier", "script", "mark"];
 const HEADLINE = { numax: 4, dnu: 4, epsilon: 3, dpi1: 4 };
 
+const SAME_DNU = 0.005; // a relative difference that hardly tilts a ridge
+
 const action = (label, key, onclick, pressed = false) =>
   el("button", { onclick, ariaPressed: String(pressed) }, label, Boolean(key) && el("kbd", {}, key));
 
@@ -12,7 +14,7 @@ class StarPage extends Editor {
 
   constructor(row, { modes, envelope, lines, ...parts }) {
     super(row, modes ? unpackModes(modes) : []);
-    Object.assign(this, { findings: [], rival: [] }, parts);
+    Object.assign(this, { findings: [], rival: [], reflections: [] }, parts);
     this.lines = lines ? Array.from(floats(lines.nu), (nu, i) => ({ nu, kind: lines.kinds[i] })) : [];
     this.envelope = envelope && new Envelope(envelope);
     this.amplitudeUnit = survey.signalUnits[cell("power_unit", row)] ?? "relative";
@@ -78,7 +80,22 @@ class StarPage extends Editor {
   }
 
   takeRival() {
-    if (this.rival.length) this.toggleRadial(this.#rivalRadial());
+    if (this.rival.length) this.toggleRadial(this.#rivalRadial(), this.#ifOther(this.rivalDnu));
+  }
+
+  // A ridge that was found by refolding comes with its dnu.
+  takeRidge() {
+    const dnu = this.folding?.isPossible ? this.#ifOther(this.folding.dnu) : null;
+    if (this.selected) this.toggleRadial(this.selected.nu, dnu);
+  }
+
+  // The fitted dnu or, for a star that has only a numax, the usual one there.
+  get #firstDnu() {
+    return this.envelope?.dnu ?? NaN;
+  }
+
+  #ifOther(dnu) {
+    return dnu > 0 && !(Math.abs(dnu / this.#firstDnu - 1) < SAME_DNU) ? Number(plain(dnu, 5)) : null;
   }
 
   get rivalDnu() {
@@ -99,7 +116,7 @@ class StarPage extends Editor {
   }
 
   unzoom() {
-    this.refold(cell("dnu", this.row));
+    this.refold(this.#firstDnu);
     for (const chart of Object.values(this.charts)) chart.show({});
   }
 
@@ -138,17 +155,18 @@ class StarPage extends Editor {
     const group = el("b", { className: cell("group", row) }, cell("group", row));
     $("headline").replaceChildren(group, ...facts.filter(Boolean).map((fact) => ` · ${fact}`));
     $("take-rival").hidden = $("rival-choice").hidden = !this.rival.length;
-    $("fold-rival").hidden = !(Math.abs(this.rivalDnu / cell("dnu", row) - 1) > 0.005);
+    $("fold-rival").hidden = !this.#ifOther(this.rivalDnu);
     $("fold-rival").textContent = `at ${plain(this.rivalDnu)}`;
     $("show-rival").checked = this.rival.length > 0 && listed(cell("flags", row)).includes("ambiguous_ridge");
   }
 
   #showFindings() {
     const { row } = this;
-    const line = (name, cause, remedy) => el("tr", {}, el("th", { className: "doubt" }, name), el("td", {}, ...cause), el("td", {}, remedy));
-    const lines = listed(cell("flags", row)).flatMap((flag) => {
+    const line = (name, cause, remedy) => el("tr", {}, el("th", { className: "doubt" }, name), el("td", {}, ...cause), el("td", {}, ...withCode(remedy)));
+    const { causes, rest } = reasons(row);
+    const lines = [...causes].flatMap(([flag, told]) => {
       const found = this.findings.filter((finding) => finding.flag === flag);
-      if (!found.length) return [line(flag, ["This result holds no deciding value; “pbpca run” refits it."], survey.remedies[flag] ?? "")];
+      if (!found.length) return [line(flag, [told || "This result holds no deciding value; “pbpca run” refits it."], survey.remedies[flag] ?? "")];
       return found.map(({ cause, value, threshold, remedy }, i) => {
         const side = value < threshold ? "below" : value > threshold ? "above" : "at";
         const digits = [3, 4, 5].find((count) => plain(value, count) !== plain(threshold, count)) ?? 6;
@@ -161,7 +179,7 @@ class StarPage extends Editor {
     if (pairs) lines.push(line("outlier", [`Hardly any star of the prior sample has ${pairs}`], "Not a flag, but a reason to look."));
     const undrawn = cell("script", row) && !this.whole && "Not drawn: “pbpca report --all” draws every star.";
     const verdict = cell("verdict", row) && `The survey has ${cell("verdict", row)} this star.`;
-    const messages = [verdict, cell("message", row), this.problem ?? undrawn].filter(Boolean);
+    const messages = [verdict, rest, this.problem ?? undrawn].filter(Boolean);
     $("findings").replaceChildren(el("table", {}, ...lines), ...messages.map((text) => el("p", { className: "message" }, text)));
   }
 
@@ -184,19 +202,20 @@ class StarPage extends Editor {
     const holder = () => $("more-plots").appendChild(el("div"));
     if (this.whole) this.charts.whole = wholeChart($("whole"), this);
     if (this.envelope) {
-      this.refold(cell("dnu", this.row));
+      this.refold(this.#firstDnu);
       this.redrawSpectrum();
       this.charts.echelle = echelleChart($("echelle"), this);
       const entries = DEGREES.map((look, l) => [`l=${l}`, look]).filter(() => this.fitted.length);
       const present = {
-        unexplained: this.fitted.some(({ l }) => Number.isNaN(l)), "not detected": this.fitted.length,
-        "narrow line": this.lines.length, rival: this.rival.length,
+        ...Object.fromEntries(this.fitted.map((mode) => [oddKind(mode), true])), "not detected": this.fitted.length,
+        "narrow line": this.lines.length, reflection: this.reflections.length, rival: this.rival.length,
       };
       entries.push(...Object.entries(LOOKS).filter(([name]) => present[name]));
       entries.push([this.fitted.length ? "model" : "background", { shape: "dot", colour: ORANGE }]);
       $("mode-legend").replaceChildren(...entries.map(legendEntry));
     }
     if (this.stretched) this.charts.stretched = stretchedChart(holder(), this);
+    if (this.multipletZeta) this.charts.splittings = splittingChart(holder(), this);
     if (this.fitted.some((mode) => mode.p_detect >= survey.detected)) {
       this.charts.widths = trendChart(holder(), this, "width", "Width (µHz)", true);
       this.charts.amplitudes = trendChart(holder(), this, "amplitude", `Amplitude (${this.amplitudeUnit})`, false);
@@ -206,7 +225,9 @@ class StarPage extends Editor {
 
   #showSelection() {
     const mode = this.selected;
-    const help = "Click a mode to judge it (keys , and . step through them), or a peak to add one. Drag to zoom.";
+    const help = this.modes.length
+      ? "Click a mode to judge it (keys , and . step through them), or a peak to add one. Drag to zoom."
+      : "No comb was fitted. If a dnu of yours shows one, click a radial mode. Drag to zoom.";
     if (!mode) return $("selection").replaceChildren(el("span", { className: "weak" }, this.envelope ? help : ""));
     const verdicts = [["Accept", "y", "accepted"], ["Reject", "x", "rejected"]].map(([label, key, verdict]) =>
       action(`${label} mode`, key, () => this.toggleMode(verdict), this.verdicts.get(mode) === verdict));
@@ -216,7 +237,7 @@ class StarPage extends Editor {
       ...(this.fitted.includes(mode) ? verdicts : []),
       el("span", {}, this.fitted.includes(mode) ? "Relabel" : "Add a mode", el("kbd", {}, "0-3")),
       ...degrees,
-      action("The radial ridge is here", "d", () => this.toggleRadial(mode.nu), this.marked.radial === mode.nu),
+      action("The radial ridge is here", "d", () => this.takeRidge(), this.marked.radial === mode.nu),
     );
   }
 
@@ -228,7 +249,7 @@ class StarPage extends Editor {
       ...["l", ...["n", "m", "n_g"].filter(has)].map(whole),
       measured("nu", "µHz"), measured("width", "µHz"), measured("amplitude", this.amplitudeUnit),
       ["p_detect", (mode) => probability(mode.p_detect ?? NaN)],
-      ["remark", (mode) => [mode.p_detect < survey.detected && "not detected", mode.source === "unexplained" && mode.source, this.remark(mode)].filter(Boolean).join(", ")],
+      ["remark", (mode) => [mode.p_detect < survey.detected && "not detected", oddKind(mode), this.remark(mode)].filter(Boolean).join(", ")],
     ];
     $("modes").tHead.replaceChildren(el("tr", {}, ...columns.map(([label]) => el("th", {}, label))));
     const line = (mode) => {
