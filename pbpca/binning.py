@@ -62,7 +62,7 @@ def log_edges(spectrum: Spectrum, first: int, last: int, ratio: float = 0.03) ->
     return np.unique(np.r_[first, inner, last])
 
 
-def with_misfit(bins: Bins, scatter: float) -> Bins:
+def with_misfit(bins: Bins, scatter: Number) -> Bins:
     """Bins whose limit spectrum itself scatters about any smooth model: 1 / weight gains scatter^2."""
     return replace(bins, weight=bins.weight / (1 + bins.weight * scatter**2))
 

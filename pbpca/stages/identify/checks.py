@@ -13,6 +13,7 @@ from pbpca.parameters import DEPARTURE
 from pbpca.records import Measured, Spectrum
 from pbpca.stages.identify.comparison import SAME_RIDGE
 from pbpca.stages.identify.locate import Located, plausibility
+from pbpca.stages.identify.measured import pair_share
 from pbpca.stages.identify.problem import DNU_FLOOR, NUMAX_FLOOR, relative_sigma
 from pbpca.stages.identify.second_star import second_comb
 from pbpca.stages.identify.solution import CENTRAL_ORDERS, Solution
@@ -52,6 +53,8 @@ def of_comb(
         ln_odds_ridge=found.ln_odds_ridge,
         dispersion=found.dispersion,
         radial_error=_radial_error(record, spectrum.resolution),
+        blending=p["mode_width"] / p["d02"],
+        pair_share=pair_share(found.combs[0]),
         irregularity=float(np.sqrt(np.mean(departures[:, [DEPARTURE.shift, DEPARTURE.quadrupole_shift]] ** 2))),
         evidence_mismatch=abs(run.ln_z - final.ln_z),
         effective_samples=run.effective_samples * run.finished,

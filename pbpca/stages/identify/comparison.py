@@ -20,7 +20,7 @@ from pbpca.stages.identify.measured import (
     peaks_alone,
     refit,
 )
-from pbpca.stages.identify.problem import Binned, Setup, changed, tempered
+from pbpca.stages.identify.problem import Binned, Setup, changed, tempered, with_loose_wings
 from pbpca.stages.identify.solution import Solution, solve
 from pbpca.stages.identify.starts import Scanner, fold, start_point
 from pbpca.stages.identify.whole_prior import sample_whole_prior
@@ -121,7 +121,8 @@ def compare_smooth(setup: Setup) -> Comparison:
 
 
 def compare_combs(smooth: Comparison, lines: Lines, spikes: Spikes, rng: np.random.Generator) -> Comparison:
-    setup = smooth.setup
+    setup = with_loose_wings(smooth.setup, smooth.hump.peak.x)
+    smooth = replace(smooth, setup=setup)
     prior, scanner = setup.prior, Scanner(setup.prior)
     hump = solve(prior, changed(setup.rough.problem, hypothesis=HUMP), smooth.hump.peak.x, iterations=6)
     rough = _rough_fits(smooth, hump, scanner, rng)

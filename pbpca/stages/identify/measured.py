@@ -13,7 +13,7 @@ from pbpca.peaks import Peaks, find_peaks
 from pbpca.physics.profile import lorentzian
 from pbpca.prior.build import by_name, departure_sigmas
 from pbpca.records import Array
-from pbpca.stages.identify.problem import EVEN_RANGE, Binned, Setup, changed
+from pbpca.stages.identify.problem import EVEN_RANGE, Binned, Setup, changed, model_of
 from pbpca.stages.identify.solution import Solution, solve
 from pbpca.stages.identify.starts import Scanner
 
@@ -90,8 +90,7 @@ def final_fit(setup: Setup, comb: Solution) -> Solution:
 
 def loose_peaks(setup: Setup, fit: Solution) -> Peaks:
     """The spectrum's peaks over the background of `fit`, found with no comb in mind."""
-    evaluate(fit.peak.x[: setup.prior.size], problem := changed(setup.fine.problem, hypothesis=BACKGROUND))
-    return _peaks_over(setup, problem.model.astype(float), fit.values["mode_width"])
+    return _peaks_over(setup, model_of(setup.fine.problem, fit.peak.x[: setup.prior.size], BACKGROUND), fit.values["mode_width"])
 
 
 def _peaks_over(setup: Setup, model: Array, mode_width: float) -> Peaks:
@@ -114,6 +113,13 @@ def peaks_alone(setup: Setup, hump: Solution, loose: Peaks) -> Solution:
     """The rival of every comb: a hump, and peaks that follow no pattern."""
     problem = changed(setup.fine.problem, hypothesis=HUMP)._replace(fixed=_profiles(setup, loose))
     return _with_prior(solve(setup.prior, problem, hump.peak.x, tolerance=TOLERANCE), -MIXED_MODE_COST * len(loose))
+
+
+def pair_share(comb: Solution) -> float:
+    """The l=0,2 pairs' share of the comb's power, with any mixed modes that were fitted singly."""
+    evaluate(comb.peak.x, problem := comb.problem)
+    power = problem.ridges[..., POWER]
+    return float(power[:, ::2].sum() / (power.sum() + problem.fixed.sum() * problem.grid.step))
 
 
 def _with_prior(fit: Solution, ln_prior: float) -> Solution:

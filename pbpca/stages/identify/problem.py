@@ -19,8 +19,8 @@ from pbpca.binning import (
     with_misfit,
 )
 from pbpca.kernels.comb import Grid
-from pbpca.kernels.likelihood import Given, Latent, Problem
-from pbpca.parameters import COMB, INDEX, LINEAR, NAMES
+from pbpca.kernels.likelihood import Given, Latent, Problem, evaluate
+from pbpca.parameters import BACKGROUND, COMB, HUMP, INDEX, LINEAR, NAMES
 from pbpca.physics.background import envelope, harvey
 from pbpca.physics.comb import granulation
 from pbpca.physics.observable import Observable
@@ -41,6 +41,7 @@ BIN_IN_LINE_WIDTHS = 0.4
 ROUGH_BIN = 1 / 64  # in dnu
 KNOT_SPACING = 0.015  # in numax
 BACKGROUND_MISFIT = 0.03  # real backgrounds scatter by this share about any smooth model, however long the run
+WING_MISFIT = 2.0  # likewise, of the envelope's far wings
 LEAST_GRANULATION = 0.05  # of the background at numax, at the centre of the prior
 WINGS = 1.5  # in dnu: how far each line is followed
 PAPER_ORDERS = 7
@@ -137,11 +138,31 @@ def changed(problem: Problem, *, scatter: Array | None = None, **grid_fields: An
 
 def tempered(binned: Binned, dispersion: float) -> Binned:
     """With each even bin worth 1 / dispersion of its draws: a quasi-likelihood, for more scatter than noise."""
-    weight = binned.bins.weight / np.where(
-        np.arange(binned.bins.nu.size) < binned.problem.grid.even_bins, dispersion, 1
-    )
-    bins = replace(binned.bins, weight=weight)
+    is_even = np.arange(binned.bins.nu.size) < binned.problem.grid.even_bins
+    return _with_bins(binned, replace(binned.bins, weight=binned.bins.weight / np.where(is_even, dispersion, 1)))
+
+
+def with_loose_wings(setup: Setup, x: Array) -> Setup:
+    """With less weight on the coarse bins to which the hump at `x` adds much.
+
+    Far from numax no envelope holds: the Sun's modes give way to a continuum.
+    """
+
+    def loosened(binned: Binned) -> Binned:
+        background, hump = (model_of(binned.problem, x, hypothesis) for hypothesis in (BACKGROUND, HUMP))
+        share = (1 - background / hump) * (np.arange(hump.size) >= binned.problem.grid.even_bins)
+        return _with_bins(binned, with_misfit(binned.bins, WING_MISFIT * share))
+
+    return replace(setup, rough=loosened(setup.rough), fine=loosened(setup.fine))
+
+
+def _with_bins(binned: Binned, bins: Bins) -> Binned:
     return Binned(bins=bins, problem=binned.problem._replace(**_data(bins)))
+
+
+def model_of(problem: Problem, x: Array, hypothesis: int) -> Array:
+    evaluate(x, problem := changed(problem, hypothesis=hypothesis))
+    return problem.model.astype(float)
 
 
 def _typical(neighbours: Neighbours) -> dict[str, float]:

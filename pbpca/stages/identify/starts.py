@@ -12,7 +12,7 @@ from pbpca.physics.background import envelope
 from pbpca.physics.profile import lorentzian, with_aliases
 from pbpca.prior.linear import Prior
 from pbpca.records import Array
-from pbpca.stages.identify.problem import Setup, changed
+from pbpca.stages.identify.problem import Setup, model_of
 from pbpca.stages.identify.solution import Solution
 
 PHASES = 64
@@ -85,10 +85,10 @@ def fold(setup: Setup, hump: Solution) -> Fold:
     """The spectrum over its smooth fit, folded at each dnu, against one order's pattern."""
     p, grid, bins = hump.values, hump.problem.grid, setup.rough.bins
     even = slice(grid.even_bins)
-    evaluate(hump.peak.x, background := changed(hump.problem, hypothesis=BACKGROUND))
+    background = model_of(hump.problem, hump.peak.x, BACKGROUND)
     nu = 2 * grid.nyquist - bins.nu[even] if 0 < grid.nyquist < p["numax"] else bins.nu[even]
     shape = envelope(nu, p["numax"], p["env_width"]) + 1e-12
-    contrast = np.clip(np.average(1 - (background.model / hump.model)[even], weights=shape), *CONTRAST_RANGE)
+    contrast = np.clip(np.average(1 - (background / hump.model)[even], weights=shape), *CONTRAST_RANGE)
     weight, ratio = shape * bins.weight[even], np.minimum(bins.power / hump.model, TALLEST_BIN)[even]
 
     covariance = hump.covariance("dnu", "epsilon") + np.diag([1e-5, 1e-3])
