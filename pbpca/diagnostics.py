@@ -15,7 +15,6 @@ class Diagnostics:
     dispersion: float = math.nan  # the factor by which the spectrum's variance about the comb exceeds that of noise
     radial_error: float = math.nan  # of the central radial modes, over the distance at which they would be wrong
     blending: float = math.nan  # the line width over d02
-    irregularity: float = math.nan  # the rms shift of the l=0,2 modes from the smooth pattern, in its usual sigma
     evidence_mismatch: float = math.nan  # between the sampler's ln Z and Laplace's
     effective_samples: float = math.nan
     prior_distance: float = math.nan  # of the pattern from that of like stars, in sigma
@@ -29,7 +28,6 @@ class Diagnostics:
     ln_contrast: float = math.nan  # the modes' power over the granulation, against that of like stars
     ln_envelope: float = math.nan  # the envelope's width, likewise
     pair_share: float = math.nan  # of the modes' power, in l=0 and l=2
-    ln_between_pairs: float = math.nan  # the l=1 ridge's power times its width
     duty_cycle: float = math.nan
     sidelobe: float = math.nan
 

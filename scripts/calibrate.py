@@ -39,7 +39,7 @@ SIMULATED = (
 BLENDS = Plan(count=70, kinds=["blend"], spectra=True, seed=104)
 # Normal priors on the coefficients, as (mean, sigma): the evidence is taken at its word until the stars say otherwise.
 PRIORS = {"ln_odds": (1.0, 0.3), "ln_dispersion": (0.0, 0.5), "prior_distance": (0.0, 0.5)}
-VAGUE = (0.0, 10.0)
+VAGUE = (0.0, 20.0)
 
 
 def diagnostics(results: Results) -> pd.DataFrame:

@@ -26,7 +26,7 @@ TOO_STRONG, LONE, LONE_FROM = 5.0, 4.0, 1.5
 HIGHEST_CONTRAST = 10.0  # the mean power over the median, in the brightest photometry
 FAINTEST = 0.02  # of the tallest radial mode's power: what a mode at the envelope's edge may have
 PURE_P_MODES, NARROW = 1400.0, 8.0  # uHz in numax; and resolution elements in a radial mode's width
-SERIES_MEMBERS, SERIES_START, SERIES_GAP = 4, 6, 4  # a series has 4 of its first 6 harmonics, and ends after 4 absent
+SERIES_MEMBERS, SERIES_START, SERIES_GAP = 4, 6, 4  # a series has 4 of its first 6 harmonics, and no gap of over 4
 
 
 class Artefact(NamedTuple):
@@ -267,7 +267,7 @@ def _series(nu: Array, fundamental: float, resolution: float, spread: float) -> 
     orders: list[int] = []
     rows: list[int] = []
     order = 1
-    while order <= (orders or [0])[-1] + SERIES_GAP + 1:
+    while order <= (orders or [0])[-1] + np.clip(len(orders), 2, SERIES_GAP) + 1:
         row = int(np.argmin(abs(nu - order * fundamental)))
         tolerance = resolution * (0.7 + 0.5 * order / (orders or [1])[-1]) + spread * order * fundamental
         if abs(nu[row] - order * fundamental) < min(tolerance, fundamental / 8):

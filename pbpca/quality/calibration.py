@@ -1,14 +1,7 @@
 """The coefficients that `scripts/calibrate.py` fits and writes."""
 
 COEFFICIENTS = {
-    "ridge": {"one": 0.031, "ln_odds": 0.905, "ln_dispersion": -0.122, "prior_distance": -0.088},
-    "precision": {"one": -0.755, "ln_radial_error": -3.211},
-    "blend": {
-        "one": -7.273,
-        "second_comb": 2.3,
-        "ln_contrast": -2.747,
-        "ln_envelope": 4.143,
-        "ln_between_pairs": 0.958,
-        "irregularity": 9.165,
-    },
+    "ridge": {"one": -0.19, "ln_odds": 0.95, "ln_dispersion": -0.17, "prior_distance": -0.04},
+    "precision": {"one": 0.79, "ln_radial_error": -0.89, "ln_blending": -1.62},
+    "blend": {"one": -10.8, "ln_pair_share": -30.7, "second_comb": 2.3, "ln_contrast": -1.1, "ln_envelope": 8.2},
 }

@@ -18,7 +18,7 @@ class Rule(NamedTuple):
 
 RULES = (
     Rule("numax_only", "ln odds of one dnu, against any other and against no comb", "ln_odds_dnu", "below", DNU_FOUND),
-    Rule("ambiguous_ridge", "p_right", "p_right", "below", 0.97),
+    Rule("ambiguous_ridge", "p_right", "p_right", "below", 0.95),
     Rule("not_converged", "the gap between the sampler's ln Z and Laplace's", "evidence_mismatch", "above", 6.0),
     Rule("not_converged", "the identification's effective sample size", "effective_samples", "below", 100.0),
     Rule("not_converged", "the largest R-hat of the mode fit", "rhat", "above", 1.2),
@@ -29,7 +29,7 @@ RULES = (
     Rule("nyquist", "ln odds against a star above the Nyquist frequency", "ln_odds_not_mirrored", "below", 3.0),
     Rule("second_oscillator", "ln odds of a comb at another numax", "ln_odds_second_star", "above", 15.0),
     Rule("second_oscillator", "a comb with another dnu, in sigma", "second_comb", "above", 4.5),
-    Rule("second_oscillator", "the probability that the envelope is a blend", "p_blend", "above", 0.5),
+    Rule("second_oscillator", "the probability that the envelope is a blend", "p_blend", "above", 0.75),
     Rule("poor_residuals", "the rms of the mode fit's residuals, in sigma", "misfit", "above", 1.6),
     Rule("poor_residuals", "the lowest p_detect of a central radial mode", "central_p_detect", "below", 0.02),
     Rule("poor_residuals", "ln odds that the central l=2 modes are there", "ln_odds_quadrupoles", "below", -4.0),

@@ -10,6 +10,7 @@ Clues = dict[str, float]
 
 SUREST = 0.999  # the calibration has too few stars to vouch for more
 ODDS_SCALE = 10.0  # beyond these ln odds, a wrong answer is a fault of the model and no longer one of chance
+USUAL_PAIR_SHARE = 0.6  # more means suppressed dipoles, and says nothing further
 BLENDS_BELOW = 400.0  # uHz in numax; the clues of a blend are calibrated on giants
 
 
@@ -25,13 +26,13 @@ def ridge_clues(known: Mapping[str, float]) -> Clues:
 
 def precision_clues(known: Mapping[str, float]) -> Clues:
     """That its modes are placed well enough to tell them from their l=2 neighbours."""
-    return {"one": 1.0, "ln_radial_error": math.log(known["radial_error"])}
+    return {"one": 1.0, "ln_radial_error": math.log(known["radial_error"]), "ln_blending": math.log(known["blending"])}
 
 
 def blend_clues(known: Mapping[str, float]) -> Clues:
     """That two giants share the envelope."""
-    names = ("second_comb", "ln_contrast", "ln_envelope", "ln_between_pairs", "irregularity")
-    return {"one": 1.0} | {name: known[name] for name in names}
+    clues = {name: known[name] for name in ("second_comb", "ln_contrast", "ln_envelope")}
+    return {"one": 1.0, "ln_pair_share": math.log(min(known["pair_share"] / USUAL_PAIR_SHARE, 1))} | clues
 
 
 CLUES: dict[str, Callable[[Mapping[str, float]], Clues]] = {

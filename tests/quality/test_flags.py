@@ -38,7 +38,7 @@ def first_flagged(flag, make, seeds=range(12)):
 def test_a_hot_star_has_an_ambiguous_ridge_which_radial_settles():
     hot = {"mode_width": 6.0, "epsilon": 1.25, "amplitude": 4.0}
     star, start, result = first_flagged("ambiguous_ridge", lambda seed: observed("dwarf", 1500, 30, seed, **hot))
-    assert result.values["p_right"] < 0.97
+    assert result.values["p_right"] < 0.95
     assert result.identify.record.rival.size > 3
     settled = fitted(start, "identify", **BLIND, radial=central_radial_mode(star))
     assert radial_miss(star, settled.modes) < 0.3
@@ -109,8 +109,8 @@ def test_a_message_gives_the_cause_its_value_and_its_threshold():
 
 
 def test_p_right_rises_with_the_odds_and_falls_with_the_errors():
-    def p_right(ln_odds, error):
-        return probabilities(Diagnostics(ln_odds_ridge=ln_odds, radial_error=error))["p_right"]
+    def p_right(ln_odds, blur):
+        return probabilities(Diagnostics(ln_odds_ridge=ln_odds, radial_error=blur, blending=blur))["p_right"]
 
     assert p_right(0, 0.1) < 0.8 < p_right(4, 0.1) < 0.995 < p_right(100, 0.1) < 1
     assert p_right(100, 1.5) < 0.9

@@ -9,7 +9,6 @@ from pbpca.binning import folded
 from pbpca.diagnostics import Diagnostics
 from pbpca.identification import Identification
 from pbpca.inference.nested import NestedRun
-from pbpca.parameters import DEPARTURE
 from pbpca.records import Measured, Spectrum
 from pbpca.stages.identify.comparison import SAME_RIDGE
 from pbpca.stages.identify.locate import Located, plausibility
@@ -32,7 +31,7 @@ def of_envelope(located: Located, values: Mapping[str, float]) -> Diagnostics:
         if abs(folded(other.numax, nyquist) - folded(found.numax, nyquist)) > APART[0] * values["env_width"]
         and abs(np.log(other.numax / found.numax)) > APART[1]
     ]
-    mirrored = [plausibility(other) for other in located.others if other.numax > nyquist and other.ln_odds > 0]
+    mirrored = [plausibility(other) for other in located.others if other.numax > nyquist]
     return Diagnostics(
         numax_tension=_tension(star.target.numax, NUMAX_FLOOR, values["numax"], values["numax_err"]),
         numax_over_nyquist=values["numax"] / nyquist,
@@ -46,7 +45,6 @@ def of_comb(
 ) -> Diagnostics:
     found, setup = located.best, located.best.setup
     spectrum, p, typical = setup.star.spectrum, final.values, setup.typical
-    departures = found.combs[0].peak.x[setup.prior.size :].reshape(-1, len(DEPARTURE))
     return replace(
         of_envelope(located, values),
         ln_odds_dnu=found.ln_odds_dnu,
@@ -55,7 +53,6 @@ def of_comb(
         radial_error=_radial_error(record, spectrum.resolution),
         blending=p["mode_width"] / p["d02"],
         pair_share=pair_share(found.combs[0]),
-        irregularity=float(np.sqrt(np.mean(departures[:, [DEPARTURE.shift, DEPARTURE.quadrupole_shift]] ** 2))),
         evidence_mismatch=abs(run.ln_z - final.ln_z),
         effective_samples=run.effective_samples * run.finished,
         prior_distance=found.prior_distance,
@@ -67,11 +64,10 @@ def of_comb(
 
 
 def _blend_clues(p: dict[str, float], typical: dict[str, float]) -> dict[str, float]:
-    """A second star adds granulation, widens the envelope, and puts its peaks between the first one's pairs."""
+    """A second star adds granulation, and widens the envelope."""
     return {
         "ln_contrast": np.log(contrast(p, typical)),
         "ln_envelope": np.log(p["env_width"] / typical["env_width"] * (typical["numax"] / p["numax"])),
-        "ln_between_pairs": np.log(p["dipole_power"] * p["dipole_width"]),
         "numax": p["numax"],
     }
 

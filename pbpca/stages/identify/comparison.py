@@ -32,7 +32,7 @@ BLUR = 0.025  # in dnu. Blurred lines have wide basins, and forgive the error of
 SPIKES_WITHIN, RESOLVED = 2.0, 1.2
 # A start or a rough fit is followed up if it trails the best by under so many nats, plus a share of the best's gain.
 START_MARGIN, FIT_MARGIN = (8.0, 0.3), (8.0, 0.2)
-FAINT, BLENDED = 100.0, 0.3  # the gain of a rough fit over the hump; and a line width, in d02
+FAINT, BLENDED = 100.0, 0.16  # the gain of a rough fit over the hump; and a line width, in d02
 HOPELESS = 4.0  # the hump's ln odds plus the fold's score, below which no comb could be a detection
 SAME_RIDGE = 0.3  # in d02
 SAME_DNU, SAME_DNU_SIGMAS = 0.009, 3.0  # in dex, or in its sigma if that is more

@@ -32,7 +32,7 @@ RECENTRE = 0.12  # in ln numax
 @dataclass(frozen=True, kw_only=True)
 class Located:
     best: Comparison
-    others: list[Comparison]  # at other values of numax
+    others: list[Comparison]  # the oscillators at other values of numax
 
 
 def locate(star: Star, lines: Lines, spikes: Spikes, rng: np.random.Generator) -> Located:
@@ -76,7 +76,7 @@ def locate(star: Star, lines: Lines, spikes: Spikes, rng: np.random.Generator) -
     if min(mirror, best.numax) > NEAR_NYQUIST * spectrum.nyquist and best.ln_odds > 0:
         tried += filter(None, [near(mirror)])
         best = max(tried, key=merit)
-    others = [found for found in tried if found is not best]
+    others = [found for found in tried if found is not best and is_oscillator(found, lines)]
 
     # The neighbours and the bins were chosen for the trial numax: choose again if the fit moved far from it.
     allowed = min(2 * relative_sigma(target.numax, NUMAX_FLOOR), RECENTRE) if target.numax else RECENTRE

@@ -18,6 +18,7 @@ from pbpca.stages.identify.solution import Solution, solve
 from pbpca.stages.identify.starts import Scanner
 
 MOST_ORDERS = 45
+WIDE_SPLITTING = 0.25  # in d02
 TOLERANCE, FINAL_TOLERANCE = 0.15, 0.03  # in ln Z
 # Each star has its own factor on these of `DEPARTURES`. Its prior is log-normal: the medians, and the sigma.
 IRREGULARITIES = {DEPARTURE.shift: 0.6, DEPARTURE.ln_power: 0.5}
@@ -46,20 +47,24 @@ def covering(setup: Setup, binned: Binned, theta: Array) -> Problem:
     return changed(binned.problem, first_order=max(first, 1), orders=count)
 
 
-def _with_departures(setup: Setup, binned: Binned, scanner: Scanner, rough: Solution) -> tuple[Problem, Array]:
-    problem, p = covering(setup, binned, rough.theta), rough.values
+def _with_departures(setup: Setup, binned: Binned, scanner: Scanner, rough: Solution) -> tuple[Problem, list[Array]]:
+    """The problem, and its starts. A wide splitting may only be making up for the rough fit, so there are then two."""
+    problem, p, starts = covering(setup, binned, rough.theta), rough.values, [rough.peak.x]
     grid = problem.grid
-    x = scanner.rotation(problem, rough.peak.x) if grid.has_multiplets else rough.peak.x
+    if grid.has_multiplets:
+        split = scanner.rotation(problem, rough.peak.x)
+        is_wide = by_name(setup.prior.theta(split))["splitting"] > WIDE_SPLITTING * p["d02"]
+        starts = [split, *starts] if is_wide else [split]
     z = (rough.radial(grid.first_order + np.arange(grid.orders)) - p["numax"]) / p["env_width"]
-    return changed(problem, scatter=departure_sigmas(np.log10(p["numax"]), z)), x
+    return changed(problem, scatter=departure_sigmas(np.log10(p["numax"]), z)), starts
 
 
-def _sharpened(setup: Setup, problem: Problem, x: Array, rough: Solution) -> Solution:
+def _sharpened(setup: Setup, problem: Problem, starts: list[Array], rough: Solution) -> Solution:
     """Narrow lines are drawn to their peaks by a step or two at half of the rough fit's blur."""
     blurred = changed(problem, blur=rough.problem.grid.blur / 2)
     if blurred.grid.blur > np.hypot(rough.values["mode_width"], problem.grid.resolution):
-        x = solve(setup.prior, blurred, x, iterations=2).peak.x
-    return solve(setup.prior, problem, x, tolerance=TOLERANCE)
+        starts = [solve(setup.prior, blurred, x, iterations=2).peak.x for x in starts]
+    return max((solve(setup.prior, problem, x, tolerance=TOLERANCE) for x in starts), key=lambda fit: fit.ln_z)
 
 
 def measure(setup: Setup, binned: Binned, scanner: Scanner, rough: Solution) -> Solution:
@@ -90,7 +95,9 @@ def final_fit(setup: Setup, comb: Solution) -> Solution:
 
 def loose_peaks(setup: Setup, fit: Solution) -> Peaks:
     """The spectrum's peaks over the background of `fit`, found with no comb in mind."""
-    return _peaks_over(setup, model_of(setup.fine.problem, fit.peak.x[: setup.prior.size], BACKGROUND), fit.values["mode_width"])
+    return _peaks_over(
+        setup, model_of(setup.fine.problem, fit.peak.x[: setup.prior.size], BACKGROUND), fit.values["mode_width"]
+    )
 
 
 def _peaks_over(setup: Setup, model: Array, mode_width: float) -> Peaks:
@@ -129,7 +136,7 @@ def _with_prior(fit: Solution, ln_prior: float) -> Solution:
 
 def measure_beside_mixed_modes(setup: Setup, scanner: Scanner, rough: Solution, loose: Peaks) -> Solution:
     """Each peak that the comb leaves is a mixed mode. So no comb gains more than its cost by lying on one."""
-    problem, x = _with_departures(setup, setup.fine, scanner, rough)
+    problem, starts = _with_departures(setup, setup.fine, scanner, rough)
     evaluate(rough.peak.x, rough.problem)
     ridges, p, grid = rough.problem.ridges, rough.values, problem.grid
     places = folded(ridges[:, :3, NU], grid.nyquist or np.inf)
@@ -144,7 +151,7 @@ def measure_beside_mixed_modes(setup: Setup, scanner: Scanner, rough: Solution, 
     def beside() -> Problem:
         return problem._replace(latent=problem.latent._replace(mean=mean), fixed=_profiles(setup, *mixed))
 
-    fit = _sharpened(setup, beside(), x, rough)
+    fit = _sharpened(setup, beside(), starts, rough)
     if len(left := _peaks_over(setup, fit.model, p["mode_width"])):
         mixed.append(left)
         fit = solve(setup.prior, beside(), fit.peak.x, tolerance=TOLERANCE)
