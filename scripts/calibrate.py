@@ -29,6 +29,7 @@ REALISED = (
     ("catalogue", 80, (1, 10)),
     ("rotators", 80, (1, 3, 10)),
     ("catalogue", 365, (10,)),
+    ("rotators", 365, (1, 3)),
 )
 FIRST_SEED = 100
 SIMULATED = (

@@ -32,7 +32,7 @@ BLUR = 0.025  # in dnu. Blurred lines have wide basins, and forgive the error of
 SPIKES_WITHIN, RESOLVED = 2.0, 1.2
 # A start or a rough fit is followed up if it trails the best by under so many nats, plus a share of the best's gain.
 START_MARGIN, FIT_MARGIN = (8.0, 0.3), (8.0, 0.2)
-FAINT, BLENDED = 100.0, 0.16  # the gain of a rough fit over the hump; and a line width, in d02
+BLENDED = 0.16  # a line width, in d02
 HOPELESS = 4.0  # the hump's ln odds plus the fold's score, below which no comb could be a detection
 SAME_RIDGE = 0.3  # in d02
 SAME_DNU, SAME_DNU_SIGMAS = 0.009, 3.0  # in dex, or in its sigma if that is more
@@ -192,9 +192,9 @@ def _rough_fits(smooth: Comparison, hump: Solution, scanner: Scanner, rng: np.ra
         p = fits[0].values
         other = scores.nearest(np.log10(p["dnu"]), p["epsilon"] + 0.5)
         fits.append(_rough_fit(setup, scanner, start_point(setup.prior, hump, other)))
-        if gain < FAINT and p["mode_width"] > BLENDED * p["d02"]:  # either half of the pair may be l=0
-            for shift in (pair, -pair):
-                fits.append(solve(setup.prior, fits[0].problem, scanner.slid(fits[0].peak.x, shift), iterations=1))
+        if setup.fine.problem.grid.has_multiplets or p["mode_width"] > BLENDED * p["d02"]:
+            slid = [_slid(setup, scanner, fits[0], shift) for shift in (pair, -pair)]
+            fits += [fit for fit in slid if _is_close(fit.ln_z, fits[0].ln_z, gain, FIT_MARGIN)]
     return _distinct(fits)
 
 
@@ -206,6 +206,11 @@ def _rough_fit(setup: Setup, scanner: Scanner, x: Array) -> Solution:
     problem = changed(problem, blur=blur, has_multiplets=False)
     fit = solve(prior, problem, x, tolerance=1.0, iterations=5)
     return solve(prior, problem, scanner.side_ridges(problem, fit.peak.x), tolerance=0.3, iterations=8)
+
+
+def _slid(setup: Setup, scanner: Scanner, rough: Solution, shift: float) -> Solution:
+    """Where the pair is close or blended, a climb can end with l=0 on either half of it. This tries the other."""
+    return solve(setup.prior, rough.problem, scanner.slid(rough.problem, rough.peak.x, shift), iterations=2)
 
 
 def _distinct(fits: list[Solution]) -> list[Solution]:

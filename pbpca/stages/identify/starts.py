@@ -159,9 +159,9 @@ class Scanner:
     def side_ridges(self, problem: Problem, x: Array) -> Array:
         return self._scan(problem, self._scan(problem, x, "dipole_offset"), "d02")
 
-    def slid(self, x: Array, shift: float) -> Array:
-        """With the l=0,2 pairs moved up by `shift` dnu, and l=1 where it was."""
-        return x + shift * (self.alone[INDEX.epsilon] - self.alone[INDEX.dipole_offset])
+    def slid(self, problem: Problem, x: Array, shift: float) -> Array:
+        """With l=0 moved up by `shift` dnu, l=1 where it was, and l=2 where it then fits best."""
+        return self._scan(problem, x + shift * (self.alone[INDEX.epsilon] - self.alone[INDEX.dipole_offset]), "d02")
 
     def rotation(self, problem: Problem, x: Array) -> Array:
         """Seen edge-on, a split l=1 mode looks like a broad one, or like an l=0,2 pair."""

@@ -14,7 +14,7 @@ ANY_LEVEL = 6.0  # dex: the range of the background in stars that vary in other 
 WRONG_UNIT = 3.0  # ln of the odds against a file whose unit is not what it seems
 PPM_LEVEL = 1.0  # dex: how far from the table's value the granulation of a star in ppm may lie
 LINES_OF_A_VARIABLE = 3
-HIGHEST_CONTRAST = 8.0  # bright solar-like oscillators have 2 to 4
+HIGHEST_CONTRAST = 7.0  # bright solar-like oscillators have 2 to 4
 NEAR = 3.0  # in envelope widths
 CLEAR_COMB = 7.0  # in ln odds, for dnu
 FEW_ORDERS = 6.0  # numax / dnu, below which the harmonics of a star's rotation can pass for a comb
@@ -67,7 +67,8 @@ def is_other_variability(found: Comparison, lines: Lines) -> bool:
     is_variable = np.isin(lines.kind, [COHERENT, HARMONIC]).sum() >= LINES_OF_A_VARIABLE
     # Among many lines some comb can always be found, but it is seldom like a star's.
     has_comb = found.ln_odds_dnu > CLEAR_COMB + found.prior_distance**2 / 2
-    is_too_strong = contrast(p, setup.typical) > HIGHEST_CONTRAST * setup.star.observable.contrast
+    least_contrast = contrast(p, setup.typical) / 10 ** np.sqrt(found.best.covariance("env_height", "mode_width").sum())
+    is_too_strong = least_contrast > HIGHEST_CONTRAST * setup.star.observable.contrast
     lacks_granulation = granulation_ln_odds(found) < 0
     if is_variable:
         return not has_comb or is_too_strong or lacks_granulation or is_ruled_by_lines(found, lines)
