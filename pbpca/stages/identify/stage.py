@@ -170,5 +170,7 @@ def _as_published(star: Star, rng: np.random.Generator) -> Fit[Identification]:
             found.background, Lines(), odds, f"ln odds {found.ln_odds:.1f} against the background alone"
         )
     fit = _comb_fit(found.samples, found.run, Lines(), rng)
-    diagnostics = Diagnostics(ln_odds_ridge=found.ln_odds_ridge, effective_samples=found.run.effective_samples)
+    diagnostics = Diagnostics(
+        ln_odds_ridge=found.ln_odds_ridge, effective_samples=found.run.effective_samples * found.run.finished
+    )
     return replace(fit, values={**fit.values, **odds, "ln_odds_ridge": found.ln_odds_ridge}, diagnostics=diagnostics)
