@@ -43,6 +43,8 @@ def p_modes(
     pattern_error = np.interp(nu, star.radial.nu, star.radial.nu_err) / star.dnu
     nu_growth = np.hypot(outward, pattern_error / prior.nu.smooth)
     shared = {name: star.dnu * term for name, term in _shared("nu", prior.nu, l, smooth * nu_growth[:, None]).items()}
+    if "nu:l2" in shared:
+        shared["nu:l2"] = np.hypot(shared["nu:l2"], hyper.BLENDED_RIDGE * star.width(star.numax) * (l == 2))
     shared |= _shared("width", prior.width, l, smooth)
     shared |= _shared("amplitude", prior.amplitude, l, smooth * outward[:, None])
     width, is_multiplet = np.exp(_trend(star, np.log(star.radial.width), nu)), multiplets & (l > 0)

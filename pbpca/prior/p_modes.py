@@ -67,6 +67,7 @@ SUBGIANT = replace(
 # numax. A mode's own scatter in amplitude grows as that to the power OWN_AMPLITUDE_GROWTH.
 OUTWARD_GROWTH, OWN_AMPLITUDE_GROWTH = 0.4, 0.4
 WIDTHS_OF_FREEDOM = 0.25  # a broad mode's frequency is free by at least this many of its widths
+BLENDED_RIDGE = 0.35  # and the l=2 ridge by this many, since a blend with l=0 leaves d02 poorly known
 FURTHEST_SHIFT = 0.24  # in dnu: less than half the way to the other ridge
 GAUSSIAN_CORE = 2.0  # in envelope widths; beyond it, real amplitudes fall no faster than by e in each
 REFLECTED_UP_TO = 3.5  # in envelope widths: orders above Nyquist are fitted this far from numax
