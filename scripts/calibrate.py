@@ -19,7 +19,7 @@ from validation.workbench import Results, SkippedError, Workbench, blind, is_for
 
 from pbpca import api
 from pbpca.quality import calibration
-from pbpca.quality.probabilities import BLENDS_BELOW, CLUES, SUREST
+from pbpca.quality.probabilities import CLUES, SUREST, can_show_a_blend
 from pbpca.simulate.survey import Plan
 
 # The catalogue, the days and the factors on the noise. Most runs are short or faint, since those are the doubtful ones.
@@ -30,7 +30,9 @@ REALISED = (
     ("rotators", 80, (1, 3, 10)),
     ("catalogue", 365, (10,)),
     ("rotators", 365, (1, 3)),
+    ("catalogue", 1400, (1,)),
 )
+LONGEST_FOR_DWARFS = 365
 FIRST_SEED = 100
 SIMULATED = (
     Plan(count=150, kinds=("rgb", "clump"), days=27, realistic=True, seed=101),
@@ -57,7 +59,8 @@ def judged(bench: Workbench, results: Results, truth: pd.DataFrame) -> pd.DataFr
 def single_stars(bench: Workbench) -> Iterator[pd.DataFrame]:
     sets = [(catalogue, days, noise) for catalogue, days, noises in REALISED for noise in noises]
     for seed, (catalogue, days, noise) in enumerate(sets, FIRST_SEED):
-        data = bench.realise(1000, "--days", days, "--noise", noise, "--seed", seed, catalogue=catalogue)
+        kinds = ("--kind", "rgb", "clump") if days > LONGEST_FOR_DWARFS else ()
+        data = bench.realise(1000, "--days", days, "--noise", noise, "--seed", seed, *kinds, catalogue=catalogue)
         targets = [target for target in blind(targets_in(data)) if is_for_calibration(target["id"])]
         yield judged(bench, bench.run(f"realised{seed}", targets, until="identify"), pd.read_csv(data / "truth.csv"))
     for plan in SIMULATED:
@@ -98,7 +101,7 @@ def main() -> None:
     blends = diagnostics(bench.run("blends", bench.inject(BLENDS).targets, until="identify"))
     stars = pd.concat([singles.assign(blend=False), blends.assign(blend=True)])
     stars.to_csv(folder / "stars.csv")
-    giants = stars[stars.numax < BLENDS_BELOW]
+    giants = stars[[can_show_a_blend(star) for star in stars.to_dict("records")]]
     coefficients = fit(singles, singles.right, ("ridge", "precision")) | fit(giants, giants.blend, ("blend",))
     Path(calibration.__file__).write_text(f'"""{calibration.__doc__}"""\n\nCOEFFICIENTS = {coefficients}\n')
     subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", calibration.__file__], check=True)

@@ -11,7 +11,9 @@ Clues = dict[str, float]
 SUREST = 0.999  # the calibration has too few stars to vouch for more
 ODDS_SCALE = 10.0  # beyond these ln odds, a wrong answer is a fault of the model and no longer one of chance
 USUAL_PAIR_SHARE = 0.6  # more means suppressed dipoles, and says nothing further
-BLENDS_BELOW = 400.0  # uHz in numax; the clues of a blend are calibrated on giants
+# The clues of a blend hold for giants, up to this numax in uHz, and need runs of so many line widths: in shorter ones
+# the modes' powers are mostly chance.
+BLENDS_BELOW, BLENDS_RESOLVED = 400.0, 2.5
 
 
 def ridge_clues(known: Mapping[str, float]) -> Clues:
@@ -27,6 +29,10 @@ def ridge_clues(known: Mapping[str, float]) -> Clues:
 def precision_clues(known: Mapping[str, float]) -> Clues:
     """That its modes are placed well enough to tell them from their l=2 neighbours."""
     return {"one": 1.0, "ln_radial_error": math.log(known["radial_error"]), "ln_blending": math.log(known["blending"])}
+
+
+def can_show_a_blend(known: Mapping[str, float]) -> bool:
+    return known.get("numax", math.inf) < BLENDS_BELOW and known["resolved"] > BLENDS_RESOLVED
 
 
 def blend_clues(known: Mapping[str, float]) -> Clues:
@@ -53,6 +59,6 @@ def probabilities(diagnostics: Diagnostics) -> dict[str, float]:
     if "ln_odds_ridge" in known:
         precision = _chance("precision", known) if "radial_error" in known else 1.0
         found["p_right"] = SUREST * _chance("ridge", known) * precision
-    if known.get("numax", math.inf) < BLENDS_BELOW:
+    if can_show_a_blend(known):
         found["p_blend"] = _chance("blend", known)
     return found
