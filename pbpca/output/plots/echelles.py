@@ -12,7 +12,7 @@ from pbpca.output.plots.view import StarView, running_mean
 from pbpca.records import Array
 
 COLUMNS = 300
-LEGEND_COLUMN = 0.78  # inches
+LEGEND_COLUMN = 0.72  # inches
 GREYS = LinearSegmentedColormap.from_list("", ["white", "0.35"])  # short of black, so that markers show on the peaks
 
 

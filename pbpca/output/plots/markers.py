@@ -22,7 +22,7 @@ def by_degree(view: StarView, shown: Array | bool = True) -> list[Group]:
     l = np.where(shown & ~view.unexplained, modes.l, np.nan)
     is_mixed = (l == 2) & (np.isfinite(modes.n_g) | (modes.source_names == "mixed"))
     groups = [(f"ℓ = {degree}", (l == degree) & ~is_mixed, *look) for degree, look in DEGREES.items()]  # noqa: RUF001
-    groups.insert(3, ("mixed ℓ = 2", is_mixed, GREEN, "P"))  # noqa: RUF001
+    groups.insert(3, ("mixed ℓ = 2", is_mixed, GREEN, "v"))  # noqa: RUF001
     groups.append(("unexplained", shown & view.unexplained, "0.2", "*"))
     return [group for group in groups if group[1].any()]
 
@@ -83,7 +83,7 @@ def _look(colour: str, marker: str, *, filled: bool) -> dict[str, Any]:
     return {
         "linestyle": "",
         "marker": marker,
-        "markersize": {"o": 5.0, "s": 4.5, "D": 4.25, "*": 9.0, "P": 6.0}.get(marker, 5.75) * (1.15 if filled else 1.0),
+        "markersize": {"o": 5.0, "s": 4.5, "D": 4.25, "*": 9.0}.get(marker, 5.75) * (1.15 if filled else 1.0),
         "markerfacecolor": colour if filled else "white",
         "markeredgecolor": "white" if filled else colour,
         "markeredgewidth": 0.4 if filled else 0.9,

@@ -120,7 +120,8 @@ def draw_envelope(axes: Axes, residuals: Axes, view: StarView, limits: tuple[flo
     size = max(6, round(nu.size / 220))
     draws, centres, means = bin_means(np.arange(0, max(nu.size - size // 2, 1), size), clear, nu, power / model)
     _draw_ratio(residuals, centres, means, draws)
-    finish(residuals, xlim=(low, high), xlabel=FREQUENCY, ylabel="Data/model")
+    finish(residuals, xlim=(low, high), xlabel=FREQUENCY)
+    residuals.set_ylabel("Data/model", fontsize=8)
 
 
 def draw_prior(axes: Axes, view: StarView) -> None:

@@ -41,7 +41,8 @@ def labelled(axes, label):
 
 def markers(axes):
     """The frequencies on an echelle, by marker and by whether it is filled."""
-    return {(line.get_marker(), line.get_markerfacecolor() != "white"): line.get_ydata() for line in axes.lines}
+    marked = [line for line in axes.lines if line.get_marker() != "None"]  # the others are error bars
+    return {(line.get_marker(), line.get_markerfacecolor() != "white"): line.get_ydata() for line in marked}
 
 
 def test_the_command_draws_every_kind_that_a_star_has(results):
@@ -83,7 +84,7 @@ def test_mixed_quadrupoles_and_unexplained_peaks_have_markers_of_their_own(giant
     columns = {"l": [1, 1, 2, 2], "nu": [200, 203, 208, 209], "n_g": [55, np.nan, np.nan, 93], "source": source}
     modes = ModeTable.of(**columns, **dict.fromkeys(("p_detect", "width", "amplitude"), np.ones(4)))
     result = replace(giant, peakbag=replace(giant.peakbag, modes=modes))
-    for kind, expected in (("echelle", {"^": 200, "*": 203, "s": 208, "P": 209}), ("stretched", {"o": 200, "*": 203})):
+    for kind, expected in (("echelle", {"^": 200, "*": 203, "s": 208, "v": 209}), ("stretched", {"o": 200, "*": 203})):
         drawn = markers(figures.star_figure(result, kind).axes[0])
         assert {marker: drawn[marker, True].item() for marker in expected} == expected
 

@@ -33,7 +33,7 @@ def results(browser, tmp_path_factory):
     results = copy_of_survey(folder)
     survey = yaml.safe_load((folder / "survey.yaml").read_text())
     for name, numax in zip(SHORT_RUNS, np.linspace(60, 190, len(SHORT_RUNS)).tolist(), strict=True):
-        odd = {"dnu": 1.12 * 0.263 * numax**0.772} if name in OUTLIERS else {}
+        odd = {"dnu": 1.2 * 0.263 * numax**0.772} if name in OUTLIERS else {}
         star = simulate.draw_star("RGB", numax, rng, **odd)
         spectrum = simulate.make_spectrum(star, rng, days=80)
         np.savetxt(folder / f"{name}.txt", np.column_stack([spectrum.frequency, spectrum.power]))
@@ -158,6 +158,8 @@ def test_the_echelle_refolds_and_zooms(user, results):
     user.point_at("#echelle", (left + 2, nu - 20), (left + 6, nu + 20)).perform()
     assert user.axis("#echelle") == pytest.approx([left + 2, left + 6], abs=0.1)
     assert user.axis("#echelle", "y") == pytest.approx([nu - 20, nu + 20], abs=1)
+    user.find("#dnu-slider").send_keys(Keys.END)
+    assert np.ptp(user.axis("#echelle")) == pytest.approx(1.05 * 12.5)
 
 
 def test_a_ridge_that_is_found_by_refolding_is_saved_with_its_dnu(user, results):
@@ -195,8 +197,7 @@ def test_a_moving_stars_spectrum_is_in_the_frame_of_its_modes(user, results):
 
 def test_a_point_of_the_ensemble_opens_its_star(user, stars):
     user.open(filter="outlier=dnu")
-    assert user.listed()
-    assert set(user.listed()) <= set(OUTLIERS)
+    assert set(user.listed()) == set(OUTLIERS)
     star = stars[stars["id"] == user.listed()[0]][0]
     user.point_at("#ensemble > :first-child", (star["numax"], star["dnu"])).click().perform()
     user.wait_for_star(star["id"])

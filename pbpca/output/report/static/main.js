@@ -135,7 +135,7 @@ $("smoothing").oninput = () => page.refresh();
 $("show-rival").onchange = () => page.refresh();
 $("fold-rival").onclick = () => page.refold(page.rivalDnu);
 $("dnu").oninput = () => page.refold($("dnu").valueAsNumber, { typed: true });
-$("dnu-slider").oninput = () => page.refold(page.unslid * (1 + $("dnu-slider").valueAsNumber), { slid: true });
+$("dnu-slider").oninput = () => page.slide($("dnu-slider").valueAsNumber);
 // A dragged slider gives the arrow keys back to the stars.
 for (const slider of document.querySelectorAll("[type=range]")) slider.onpointerup = () => slider.blur();
 

@@ -103,7 +103,11 @@ class StarPage extends Editor {
     return steps.sort((a, b) => a - b)[steps.length >> 1] ?? NaN;
   }
 
-  // The slider moves dnu by a few percent about the value that was last set in another way.
+  // The slider moves dnu about the value that was last set in another way: further, where none was measured.
+  slide(position) {
+    this.refold(this.unslid * (1 + position * (cell("dnu", this.row) > 0 ? 0.05 : 0.25)), { slid: true });
+  }
+
   refold(dnu, { slid = false, typed = false } = {}) {
     if (!this.envelope) return;
     const { centre, edge = 0 } = this.envelope;
@@ -227,7 +231,7 @@ class StarPage extends Editor {
     const mode = this.selected;
     const help = this.modes.length
       ? "Click a mode to judge it (keys , and . step through them), or a peak to add one. Drag to zoom."
-      : "No comb was fitted. If a dnu of yours shows one, click a radial mode. Drag to zoom.";
+      : "No dnu was measured. If refolding shows a ridge, click one of its radial modes. Drag to zoom.";
     if (!mode) return $("selection").replaceChildren(el("span", { className: "weak" }, this.envelope ? help : ""));
     const verdicts = [["Accept", "y", "accepted"], ["Reject", "x", "rejected"]].map(([label, key, verdict]) =>
       action(`${label} mode`, key, () => this.toggleMode(verdict), this.verdicts.get(mode) === verdict));
