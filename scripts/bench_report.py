@@ -55,7 +55,7 @@ def time_summaries(results: Path, stars: Table) -> None:
 
 
 def time_browser(index: Path, count: int) -> dict[str, float]:
-    """Seconds until the frame after the one that shows the thing. Each opening is a fresh load of the page."""
+    """Seconds until the frame after the one that shows the thing. An opening loads the whole report afresh."""
     browser = open_browser()
     if browser is None:
         raise SystemExit("chromium and chromedriver are not on the PATH")

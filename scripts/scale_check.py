@@ -1,4 +1,4 @@
-"""Time the bookkeeping of large surveys: a shard's start, `collect`, `status`, `export` and reruns.
+"""Time the bookkeeping of large surveys: a shard's start, `collect`, `status`, `export`, `report` and reruns.
 
 One simulated giant is fitted, and its result is copied to every target. The copies lack the spectrum and samples,
 which none of these commands reads, so that 100,000 fit in 20 GB of temporary files.
@@ -113,10 +113,13 @@ def main() -> None:
             measure(f"{count}: status", "status", folder / "out")
             measure(f"{count}: export of one star", "export", folder / "out", "KIC 20", "--format=basta", "-o", fresh)
             measure(f"{count}: export to FITS", "export", folder / "out", "--format=fits", "-o", fresh)
+            measure(f"{count}: summary plot of one star", "plot", folder / "out", "KIC 20", "--kind=summary")
+            measure(f"{count}: report", "report", folder / "out")
+            measure(f"{count}: report, nothing to do", "report", folder / "out")
             for made in ("out/logs/KIC20.log", "data/20.txt"):
                 (folder / made).unlink()
-            shutil.rmtree(fresh)
-            shutil.rmtree(folder / "out/.pbpca")
+            for tree in (fresh, folder / "out/report", folder / "out/.pbpca"):
+                shutil.rmtree(tree)
 
 
 if __name__ == "__main__":

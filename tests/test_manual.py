@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 from astropy.time import Time
 
+from pbpca import api
 from pbpca.cli.outputs import EXPORT_FORMATS, PLOT_KINDS
-from pbpca.survey.load import load_survey
-from tests.output.samples import copy_of_survey, giant, pbpca
+from tests.mast_standin import MastStandIn, mission_fits
+from tests.output.samples import GIANT, copy_of_survey, giant, pbpca
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -51,10 +52,8 @@ def test_outputs(tmp_path):
     follow("outputs.md")
     for name in ("plots/KIC4448777_summary.png", "report/index.html", "../paper/KIC4448777_modes.tex"):
         assert (tmp_path / "results" / name).exists()
-    (tmp_path / "verdicts.yaml").write_text(dict(blocks("outputs.md"))["yaml"])
-    assert load_survey(tmp_path / "verdicts.yaml").entries[0].target.accept is True
-    rows = re.findall(r"^\| `([a-z-]+)` \|", (DOCS / "outputs.md").read_text(), re.M)
-    assert set(rows) >= {*PLOT_KINDS, *EXPORT_FORMATS}
+    first_cells = " ".join(re.findall(r"^\|([^|]+)\|", (DOCS / "outputs.md").read_text(), re.M))
+    assert set(re.findall(r"`([a-z-]+)`", first_cells)) >= {*PLOT_KINDS, *EXPORT_FORMATS}
 
 
 def test_python(tmp_path):
@@ -69,10 +68,28 @@ def test_from_pbjam():
     assert np.sum(follow("from-pbjam.md")["star"].modes["l"] == 0) == 7
 
 
+def test_the_tutorial_needs_only_the_archive(tmp_path):
+    """The archive's stand-in serves a simulated star under the tutorial's name."""
+    star, curve = giant()
+    (tmp_path / "survey.yaml").write_text(dict(blocks("tutorial.md"))["yaml"] + "settings: {cache: cache}\n")
+    with MastStandIn() as mast:
+        mast.add(GIANT, season=1, content=mission_fits(GIANT, curve.time, 1e5 + 0.1 * curve.flux))
+        follow("tutorial.md")
+        assert len(mast.downloads()) == 1
+    assert api.open_star("results", GIANT).summary["dnu"][0] == pytest.approx(star.dnu, rel=0.01)
+    for name in ("results/plots/KIC4448777_summary.png", "comparison.png", "basta/KIC4448777.fre"):
+        assert (tmp_path / name).exists()
+
+
 def test_the_tutorial_agrees_with_di_mauro(tmp_path, reference_data):
     own_file = f"    lightcurve: {reference_data.resolve() / 'real/KIC4448777_lc.txt'}\n"
     (tmp_path / "survey.yaml").write_text(dict(blocks("tutorial.md"))["yaml"] + own_file)
-    sigmas = follow("tutorial.md")["sigmas"]
+    made = follow("tutorial.md")
+    sigmas, modes = made["sigmas"], made["modes"]
+    published = np.concatenate([nu for nu, _ in made["published"].values()])
+    p_detect = np.sort(modes["p_detect"][abs(modes["nu"].value - published[:, None]).argmin(axis=1)])
+    assert p_detect[0] > 0.8  # the faintest has about 0.9, and lies on either side from seed to seed
+    assert p_detect[1] >= 0.9
     assert len(sigmas) == 12
     assert np.median(sigmas) < 1
     assert max(sigmas) < 3

@@ -11,7 +11,8 @@ from pbpca.records import InputError
 
 log = logging.getLogger(__name__)
 
-Task, Outcome = TypeVar("Task"), TypeVar("Outcome")
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
 
 FIGURES_PER_WORKER = 6  # fewer would not repay a worker's start
 
@@ -46,7 +47,8 @@ def draw_all(
     # A few stars are shared out by figure, which keeps the workers busy and the bar moving.
     if len(drawings) < FIGURES_PER_WORKER * jobs:
         drawings = [each._replace(files={kind: each.files[kind]}) for each in drawings for kind in each.files]
-    files, problems = [], {}
+    files = []
+    problems: dict[tuple[str, str], None] = {}
     with tqdm(total=figures, desc="Drawing", unit="plot", leave=False, disable=None if progress_bar else True) as bar:
         for drawing, (images, failures) in zip(drawings, in_parallel(_draw, drawings, workers), strict=True):
             for kind, path in drawing.files.items():

@@ -76,8 +76,8 @@ def draw_rotation(axes: Axes, view: StarView) -> None:
     grid = np.linspace(1, 90, 180)
     axes.plot(grid, projected / np.sin(np.radians(grid)), color=style.ORANGE, label=label)
     if view.value("splitting") > 0:
-        values = (view.value(name) for name in ("inclination", "splitting", "splitting_err", "inclination_err"))
-        axes.errorbar(*values, fmt="ko", markersize=4, label="catalogue")
+        x, y, x_err, y_err = map(view.value, ("inclination", "splitting", "inclination_err", "splitting_err"))
+        axes.errorbar(x, y, y_err, x_err, fmt="ko", markersize=4, label="catalogue")
     finish(axes, xlim=(0, 90), xlabel="Inclination (deg)", ylabel="Splitting (µHz)")
     axes.set_ylim(0, 1.4 * max(np.percentile(splitting, 98), projected, view.result.spectrum.resolution))
     axes.legend(loc="upper right", **LEGEND)

@@ -14,7 +14,6 @@ from tqdm import tqdm
 
 from pbpca import __version__
 from pbpca.files import OwnFiles
-from pbpca.output.export.selection import rows_by_star
 from pbpca.output.plots.files import in_parallel
 from pbpca.output.report.ensemble import find_outliers
 from pbpca.output.report.packing import script
@@ -58,7 +57,7 @@ def write_report(
     progress_bar: bool = False,
 ) -> ReportSummary:
     """`stored` gives a star's result file from its ID and stage. `marks` are those of the survey's `review` file."""
-    rows, mode_rows = stars.as_array(), modes.as_array()
+    rows, pack = stars.as_array(), ModePacker(modes)
     ids, marks = rows["id"].tolist(), marks or {}
     off = find_outliers(rows, prior)
     outliers = np.array([";".join(name for name in off if off[name][row]) for row in range(len(rows))], str)
@@ -67,11 +66,10 @@ def write_report(
     marked = {star.casefold() for star in marks}
     wanted = (rows["flags"] != "") | (outliers != "") | (rows["verdict"] != "")
     wanted |= np.array([star.casefold() in marked for star in ids], bool) | draw_every_star | (len(ids) <= LARGE_SURVEY)
-    where, pack = rows_by_star(mode_rows["id"]), ModePacker(mode_rows.dtype)
 
     def listed(row: int) -> tuple[dict[str, Any], str]:
         """The star's modes, and a label that any refit changes, since the row holds the fit's CPU time."""
-        content = {"id": ids[row], "modes": pack(mode_rows[where.get(ids[row], slice(0))])}
+        content = {"id": ids[row], "modes": pack(ids[row])}
         return content, hashlib.sha256(repr((__version__, rows[row].tolist(), content)).encode()).hexdigest()[:16]
 
     def bar(tasks: Any, total: int, description: str) -> Any:

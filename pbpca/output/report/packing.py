@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 LEVELS = 2**16 - 2
+ONE_SIDED_ERRORS = ("_err_low", "_err_high")  # endings of the columns that the report leaves to the catalogue
 
 
 def script(function: str, content: Any) -> bytes:

@@ -1,33 +1,39 @@
 """What a star's page shows beyond its row. Frequencies are in the catalogue's frame, as the user's marks must be."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pbpca.curves import background
+from pbpca.output.export.selection import rows_by_star
 from pbpca.output.plots.view import StarView, bin_extremes, bin_means, log_starts
-from pbpca.output.report.packing import floats, logarithms
-from pbpca.records import Array, doppler_factor
+from pbpca.output.report.packing import ONE_SIDED_ERRORS, floats, logarithms
+from pbpca.records import doppler_factor
 from pbpca.results import StarResult
+
+if TYPE_CHECKING:
+    from astropy.table import Table
 
 MOST_BINS = 60_000  # of the spectrum that zooms; with its model that is 320 kB
 MOST_POINTS = 3000  # of the light curve, the stretched echelle and the lines
 BACKGROUND_POINTS = 400
-_SAME_FOR_A_STAR = ("id", "frame", "power_unit")
+_NOT_SHOWN = ("id", "frame", "power_unit", "exposure_corrected", *ONE_SIDED_ERRORS)
 
 
 class ModePacker:
-    """Packs any star's rows of the catalogue's modes."""
+    """Packs any star's rows of the catalogue's modes, with no copy of the whole table."""
 
-    def __init__(self, row_type: np.dtype[Any]) -> None:
-        names = [name for name in row_type.names or () if name not in _SAME_FOR_A_STAR]
-        self.texts = [name for name in names if row_type[name].kind == "U"]
-        self.numbers = [name for name in names if name not in self.texts]
-        self._packed_type = np.dtype([(name, "<f4") for name in self.numbers])
+    def __init__(self, modes: "Table") -> None:
+        columns = {name: np.asarray(modes[name]) for name in modes.colnames if not name.endswith(_NOT_SHOWN)}
+        self._texts = {name: column for name, column in columns.items() if column.dtype.kind == "U"}
+        self._numbers = {name: column for name, column in columns.items() if name not in self._texts}
+        self._rows = rows_by_star(modes["id"])
 
-    def __call__(self, modes: Array) -> dict[str, Any]:
-        numbers = floats(modes[self.numbers].astype(self._packed_type).view("<f4"))
-        return {"names": self.numbers, "numbers": numbers, "texts": {name: modes[name].tolist() for name in self.texts}}
+    def __call__(self, star: str) -> dict[str, Any]:
+        rows = self._rows.get(star, slice(0))
+        numbers = floats(np.transpose([column[rows] for column in self._numbers.values()]))
+        texts = {name: column[rows].tolist() for name, column in self._texts.items()}
+        return {"names": list(self._numbers), "numbers": numbers, "texts": texts}
 
 
 def drawn_parts(result: StarResult) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pbpca import __version__
 from pbpca.output.columns import STAR_COLUMNS
 from pbpca.output.plots.view import SIGNAL_UNITS
 from pbpca.output.report.ensemble import RELATIONS, prior_points
-from pbpca.output.report.packing import floats, script
+from pbpca.output.report.packing import ONE_SIDED_ERRORS, floats, script
 from pbpca.prior.table import PriorTable
 from pbpca.quality.flags import REMEDIES
 from pbpca.records import DETECTED, STAGES, Array
@@ -45,7 +45,7 @@ def survey_script(
     groups = groups_of(rows)
     urgency = np.where((groups == "good") & (outliers != "") & (rows["verdict"] == ""), "outlier", groups).tolist()
     flag_count = np.strings.count(rows["flags"], ";")
-    order = np.lexsort((-flag_count, [GROUPS_BY_URGENCY.index(name) for name in urgency]))
+    order = np.lexsort((-flag_count, np.array([GROUPS_BY_URGENCY.index(name) for name in urgency])))
     described = {column.name: column for column in STAR_COLUMNS}
 
     def column(name: str, values: Array, description: str = "") -> dict[str, Any]:
@@ -57,7 +57,7 @@ def survey_script(
         packed["unit"] = UNITS.get(known.unit, known.unit) if known else ""
         return packed | {"numbers": floats(values[order]) if np.isfinite(values).any() else ""}
 
-    names = [name for name in stars.colnames if name not in described or not name.endswith(("_err_low", "_err_high"))]
+    names = [name for name in stars.colnames if name not in described or not name.endswith(ONE_SIDED_ERRORS)]
     columns = [column(name, rows[name], "From the target table") for name in names]
     columns += [column("group", groups), column("outlier", outliers), column("script", np.array(stems, str))]
     relations = []

@@ -50,7 +50,7 @@ function condition(term, columns) {
     return (row) => inName(row) || SEARCHED.some((name) => cell(name, row).toLowerCase().includes(word));
   }
   const at = parts.findIndex((part, i) => i % 2 === 0 && columnNamed(part));
-  if (at < 0) throw new NotUnderstood(`“${term}” names no column of stars.csv`);
+  if (at < 0) throw new NotUnderstood(`“${term}” names none of the report's columns`);
   if (parts.length > 5 || (parts.length === 5 && at !== 2)) throw new NotUnderstood(`“${term}”. Write 100<numax<200`);
   const column = columnNamed(parts[at]);
   columns.add(column.name);
