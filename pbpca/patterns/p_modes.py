@@ -48,6 +48,8 @@ def p_modes(
     shared |= _shared("width", prior.width, l, smooth)
     shared |= _shared("amplitude", prior.amplitude, l, smooth * outward[:, None])
     width, is_multiplet = np.exp(_trend(star, np.log(star.radial.width), nu)), multiplets & (l > 0)
+    own_scatter = np.take(prior.nu.own, l) * outward * star.dnu
+    own_scatter = np.minimum(own_scatter, np.where(l % 2, np.inf, hyper.MOST_PAIR_SCATTER * star.d02))
     is_expected = (l < 3) & (abs(z) < hyper.EXPECTED_WITHIN)
     is_listed = (nu < spectrum.nyquist) | (star.numax > hyper.BELOW_NYQUIST * spectrum.nyquist)
     return ModeList.of(
@@ -59,7 +61,7 @@ def p_modes(
         listed_from=np.where(is_listed, np.where(is_expected, 0, hyper.LISTED_FROM), np.inf),
         precedence=np.take(hyper.PRECEDENCE, l) / (1 + (z / hyper.PRECEDENCE_REACH) ** 4),
         nu=nu,
-        nu_sigma=np.hypot(np.take(prior.nu.own, l) * outward * star.dnu, hyper.WIDTHS_OF_FREEDOM * width),
+        nu_sigma=np.hypot(own_scatter, hyper.WIDTHS_OF_FREEDOM * width),
         nu_min=nu - hyper.FURTHEST_SHIFT * star.dnu,
         nu_max=np.minimum(nu + hyper.FURTHEST_SHIFT * star.dnu, star.cutoff),
         width=width,

@@ -66,6 +66,7 @@ SUBGIANT = replace(
 # The scatter in frequency and the smooth one in amplitude grow as 1 + OUTWARD_GROWTH z^2, at z envelope widths from
 # numax. A mode's own scatter in amplitude grows as that to the power OWN_AMPLITUDE_GROWTH.
 OUTWARD_GROWTH, OWN_AMPLITUDE_GROWTH = 0.4, 0.4
+MOST_PAIR_SCATTER = 0.35  # in d02: however far out, an l=0,2 pair stays a pair
 WIDTHS_OF_FREEDOM = 0.25  # a broad mode's frequency is free by at least this many of its widths
 BLENDED_RIDGE = 0.35  # and the l=2 ridge by this many, since a blend with l=0 leaves d02 poorly known
 FURTHEST_SHIFT = 0.24  # in dnu: less than half the way to the other ridge

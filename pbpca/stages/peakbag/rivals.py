@@ -30,21 +30,24 @@ def by_peak(samples: ModeSamples, step: float) -> ModeSamples:
     # A regular mode keeps its row, and takes the sweeps of a loose peak; among loose peaks the likelier does.
     ranking = np.lexsort((-p_detect, modes.listed_from, ~np.isin(modes.source, ("p_mode", "user"))))
     rank = np.argsort(ranking)
-    for row in ranking[is_mode[ranking] & (p_detect[ranking] < 1)]:
+    leaves_its_peak = (p_detect < 1) | (lowest < nu - reach) | (highest > nu + reach)
+    for row in ranking[(is_mode & leaves_its_peak)[ranking]]:
         comes_near = is_mode & (lowest < nu[row] + reach[row]) & (highest > nu[row] - reach[row])
         own, other_degree, disputed = present[:, row].sum(), np.zeros(len(present), bool), dict.fromkeys(labels, 0)
         for rival in np.flatnonzero(comes_near):
-            stands_in = present[:, rival] & ~present[:, row] & (abs(values["nu"][:, rival] - nu[row]) < reach[row])
+            is_there = present[:, rival] & (abs(values["nu"][:, rival] - nu[row]) < reach[row])
             if modes.l[rival] != modes.l[row]:
-                other_degree |= stands_in
+                other_degree |= is_there
             elif rank[rival] > rank[row] and own:
+                stands_in = is_there & ~present[:, row]
                 for column in values.values():
                     column[stands_in, row] = column[stands_in, rival]
                 present[stands_in, row], present[stands_in, rival] = True, False
                 for name, column in labels.items():
                     disputed[name] += stands_in.sum() * (abs(column[rival] - column[row]) > 0)
         total = max(present[:, row].sum(), 1)
-        p_degree[row] *= total / (total + np.sum(other_degree & ~present[:, row]))
+        holds = present[:, row] & (abs(values["nu"][:, row] - nu[row]) < reach[row])
+        p_degree[row] *= holds.sum() / max(np.sum(holds | other_degree), 1)
         for name, column in labels.items():
             column[row] = column[row] if disputed[name] <= (1 - SURE_LABEL) * total else np.nan
     return replace(samples, modes=modes.changed(p_degree=p_degree, **labels), present=present, **values)

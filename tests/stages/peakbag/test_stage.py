@@ -121,6 +121,13 @@ def test_a_peak_that_two_degrees_could_explain_has_the_probability_of_each():
     np.testing.assert_allclose(found.p_degree[np.argsort(found.l)], [0.75, 0.25], atol=0.06)
 
 
+def test_two_modes_that_trade_peaks_are_sure_to_be_there_and_unsure_of_their_degrees():
+    modes = line([1003, 1003], l=[1, 2], nu_sigma=3, nu_start=[1000, 1006])
+    found = fit(spectrum_of(limit_of(line([1000, 1006]))), STAR, modes).modes
+    assert found.p_detect.tolist() == [1, 1]
+    np.testing.assert_allclose(found.p_degree, 0.5, atol=0.12)
+
+
 def test_a_chain_that_seldom_passes_between_peaks_is_not_converged():
     centres = np.arange(700, 1300, 20)
     peaks = line(np.r_[centres - 2, centres + 2], width=0.1, amplitude=np.tile(np.geomspace(1.5, 5, centres.size), 2))
