@@ -13,6 +13,7 @@ from pbpca.inference.laplace import Peak, inside
 from pbpca.records import Array
 
 MAX_CALLS_PER_LIVE_POINT = 300
+BOUNDING: dict[str, Any] = {"bootstrap": 0, "first_update": {"min_eff": 25}}  # an ellipsoid, once 3 draws of 4 fail
 REFERENCE_SCALE = 0.7  # of a logistic distribution, in sigma: a quarter wider than the peak, with heavier tails
 
 
@@ -53,7 +54,7 @@ def sample_subspace(
         x = (peak.x + axes @ (REFERENCE_SCALE * logit(unit))).clip(-bounds, bounds)
         return max(log_posterior(x) + ln_volume - np.log((unit * (1 - unit)).prod()), -1e300)
 
-    sampler = NestedSampler(log_ratio, np.asarray, size, live_points, "single", "unif", bootstrap=0, rstate=rng)
+    sampler = NestedSampler(log_ratio, np.asarray, size, live_points, "single", "unif", rstate=rng, **BOUNDING)
     limit = MAX_CALLS_PER_LIVE_POINT * live_points
     sampler.run_nested(dlogz=dlogz, maxcall=limit, print_progress=False, save_bounds=False)
     run = summarise_run(sampler, rng, finished=sampler.ncall < limit)

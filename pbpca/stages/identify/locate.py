@@ -8,6 +8,7 @@ import numpy as np
 from pbpca.binning import folded
 from pbpca.identification import Lines
 from pbpca.patterns.lines import Spikes
+from pbpca.physics.scaling import DNU_EXPONENT
 from pbpca.quality.flags import DNU_FOUND
 from pbpca.records import InputError, Measured, Spectrum
 from pbpca.stages.identify.comparison import Comparison, compare_combs, compare_smooth
@@ -24,6 +25,7 @@ CANDIDATE_SIGMA = 0.1  # in numax
 ABOVE_NYQUIST = 2.0  # ln of the odds against it
 HUMP_SCALE, COMB_SCALE = 3.0, 10.0  # the ln odds beyond which each grows only as its logarithm
 NEAR_NYQUIST = 0.65  # from this share of the Nyquist frequency, a hump may be a reflection
+FURTHEST_DNU = 0.1  # dex from that of like stars, which scatter by 0.02
 FURTHEST_REFLECTION = 1.45  # in the Nyquist frequency; the exposure leaves little of a star beyond it
 SETTLED = 10.0  # the ln odds of a comb, beside which only a clear rival is worth its time
 RECENTRE = 0.12  # in ln numax
@@ -73,7 +75,7 @@ def locate(star: Star, lines: Lines, spikes: Spikes, rng: np.random.Generator) -
         raise InputError("the spectrum is too short or too coarse to search for numax; give `numax`, or a longer run")
     best = max(tried, key=merit)
     mirror = 2 * spectrum.nyquist - best.numax
-    if min(mirror, best.numax) > NEAR_NYQUIST * spectrum.nyquist and best.ln_odds > 0:
+    if min(mirror, best.numax) > NEAR_NYQUIST * spectrum.nyquist and _may_be_mirrored(best, mirror):
         tried += filter(None, [near(mirror)])
         best = max(tried, key=merit)
     others = [found for found in tried if found is not best and is_oscillator(found, lines)]
@@ -100,6 +102,14 @@ def plausibility(found: Comparison) -> float:
         total += compressed - (1 - compressed / gain) * found.prior_distance**2 / 2
     total += scaling_log_prior(star.target, found.numax) - ABOVE_NYQUIST * (found.numax > star.spectrum.nyquist)
     return float(total)
+
+
+def _may_be_mirrored(found: Comparison, mirror: float) -> bool:
+    """A reflection keeps the comb's spacing, which must then suit a star at the mirror image."""
+    typical = found.setup.typical
+    expected = typical["dnu"] * (mirror / typical["numax"]) ** DNU_EXPONENT
+    is_ruled_out = found.ln_odds_dnu > SETTLED and abs(np.log10(found.best.values["dnu"] / expected)) > FURTHEST_DNU
+    return found.ln_odds > 0 and not is_ruled_out
 
 
 def _candidate(numax: float) -> Measured:
