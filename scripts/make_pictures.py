@@ -40,7 +40,7 @@ def main() -> None:
     }
     for name, content in pictures.items():
         image = Image.open(io.BytesIO(content)).convert("RGB")
-        image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+        image.quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE).save(
             IMAGES / f"{name}.png", optimize=True
         )
 
