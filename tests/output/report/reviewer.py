@@ -90,15 +90,23 @@ class Reviewer:
             "(({min, max}) => [min, max])(arguments[0].chart.plot.scales[arguments[1]])", self.find(chart), name
         )
 
-    def point_at(self, chart, *places):
-        """Moves the pointer to the first place, in the chart's own units, and drags it through the others."""
+    def point_at_mode(self, mode):
+        """At its marker above the spectrum, once that shows every mode."""
+        self.press("z")
+        return self.point_at("#spectrum", (float(mode["nu"]), None), top=self.ask(f"MARKER_ROWS[{mode['l']}]"))
+
+    def point_at(self, chart, *places, top=120):
+        """Moves the pointer to the first place, in the chart's own units, and drags it through the others.
+
+        A place with no y lies `top` pixels down.
+        """
         area = self.find(f"{chart} .u-over")
         self.ask("arguments[0].scrollIntoView({block: 'center'})", area)
         actions = ActionChains(self.browser, duration=0)
         for index, (x, y) in enumerate(places):
-            point = {"x": x, "top": 120} if y is None else {"x": x, "y": y}
-            left, top = self.ask("arguments[0].chart.pixel(arguments[1])", self.find(chart), point)
-            offset = round(left - area.rect["width"] / 2), round(top - area.rect["height"] / 2)
+            point = {"x": x, "top": top} if y is None else {"x": x, "y": y}
+            left, down = self.ask("arguments[0].chart.pixel(arguments[1])", self.find(chart), point)
+            offset = round(left - area.rect["width"] / 2), round(down - area.rect["height"] / 2)
             actions.move_to_element_with_offset(area, *offset)
             if index == 0 and len(places) > 1:
                 actions.click_and_hold()

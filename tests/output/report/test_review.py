@@ -163,9 +163,10 @@ def test_the_echelle_refolds_and_zooms(user, results):
 
 
 def test_a_ridge_that_is_found_by_refolding_is_saved_with_its_dnu(user, results):
-    nu = float(strongest(results, GIANT, 0)["nu"])
+    radial = strongest(results, GIANT, 0)
+    nu = float(radial["nu"])
     user.open(star=GIANT)
-    user.point_at("#spectrum", (nu, None)).click().perform()
+    user.point_at_mode(radial).click().perform()
     user.press("d")
     assert user.save()[1] == {GIANT: {"radial": pytest.approx(nu)}}
     user.press("d")
@@ -287,10 +288,10 @@ def test_marked_corrections_reach_the_refitted_catalogue(user, results, tmp_path
     user.open(star=swapped)
     user.push("Take the rival ridge")
     user.open(star=edited)
-    user.point_at("#spectrum", (radial["nu"], None)).click().perform()
-    user.push("Reject mode")
-    user.point_at("#spectrum", (quadrupole["nu"], None)).click().perform()
+    user.point_at_mode(quadrupole).click().perform()
     user.press("1")
+    user.point_at_mode(radial).click().perform()
+    user.push("Reject mode")
     user.point_at("#spectrum", (radial["nu"] + 1.5, None)).key_down(Keys.SHIFT).click().key_up(Keys.SHIFT).perform()
     user.push("l=3")
     file, saved = user.save()

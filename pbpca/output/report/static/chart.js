@@ -18,6 +18,7 @@ const SHAPES = {
   plus: [[-1, 0], [1, 0], [0, 0], [0, -1], [0, 1], [0, 0]],
 };
 const REACH = 9; // px within which the pointer finds a marker
+const MARKER_BAND = 48; // px at the top of a spectrum
 const FONT = "12px system-ui, sans-serif";
 
 function drawMarker(context, x, y, { shape, colour, hollow, backed, size = 4 }) {
@@ -167,9 +168,9 @@ class Chart {
     context.restore();
   }
 
-  // A marker that hangs from the top stands for its whole column.
+  // Below the band, a marker that hangs from the top stands for its whole column.
   #pointAt({ offsetX, offsetY }) {
-    const distance = ({ point, x, y }) => Math.hypot(x - offsetX, (y - offsetY) * (point.top ? 0.02 : 1));
+    const distance = ({ point, x, y }) => Math.hypot(x - offsetX, (y - offsetY) * (point.top && offsetY > MARKER_BAND ? 0.02 : 1));
     const found = nearest(this.#points, distance);
     return found && distance(found) < REACH ? found.point : null;
   }

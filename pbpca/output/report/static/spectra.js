@@ -17,7 +17,6 @@ const LOOKS = {
   selected: { shape: "circle", colour: "black", hollow: true, size: 9 },
 };
 const FREQUENCY = "Frequency (µHz)";
-const MARKER_BAND = 48; // px at the top of the spectrum
 const MARKER_ROWS = [10, 38, 24, 24]; // px, by degree
 
 // Gives the mean of the values between two real indices. Gaps count for nothing.
