@@ -62,12 +62,10 @@ def single_stars(bench: Workbench) -> Iterator[pd.DataFrame]:
         kinds = ("--kind", "rgb", "clump") if days > LONGEST_FOR_DWARFS else ()
         data = bench.realise(1000, "--days", days, "--noise", noise, "--seed", seed, *kinds, catalogue=catalogue)
         targets = [target for target in blind(targets_in(data)) if is_for_calibration(target["id"])]
-        yield judged(bench, bench.run(f"realised{seed}", targets, until="identify"), pd.read_csv(data / "truth.csv"))
+        yield judged(bench, bench.run(f"realised{seed}", targets), pd.read_csv(data / "truth.csv"))
     for plan in SIMULATED:
         injected = bench.inject(plan)
-        yield judged(
-            bench, bench.run(f"simulated{plan.seed}", blind(injected.targets), until="identify"), injected.modes
-        )
+        yield judged(bench, bench.run(f"simulated{plan.seed}", blind(injected.targets)), injected.modes)
 
 
 def fit(stars: pd.DataFrame, outcome: pd.Series, events: tuple[str, ...]) -> dict[str, dict[str, float]]:
