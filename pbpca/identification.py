@@ -38,7 +38,8 @@ class Lines:
     def removed_from(self, spectrum: Spectrum) -> Spectrum:
         """The spectrum with the lines' bins at weight 0."""
         weight = spectrum.weight.copy()
-        for first, end in np.searchsorted(spectrum.frequency, np.c_[self.nu - self.reach, self.nu + self.reach]):
+        edges = np.column_stack([self.nu - self.reach, self.nu + self.reach])
+        for first, end in np.searchsorted(spectrum.frequency, edges):
             weight[first:end] = 0
         return replace(spectrum, weight=weight)
 
@@ -90,7 +91,7 @@ class Identification:
         """The inverse of `frequency`."""
         orders = self.numax / self.dnu + np.arange(-30, 30, 0.25)
         radial = self.frequency(orders)
-        return np.interp(nu, radial[radial.argmin() :], orders[radial.argmin() :])
+        return np.asarray(np.interp(nu, radial[radial.argmin() :], orders[radial.argmin() :]))
 
     def width(self, nu: Number) -> Array:
         """Of a radial mode at nu."""

@@ -35,8 +35,10 @@ def p_modes(
     n = np.tile(orders, 4) - l // 2
     seen_at = folded(nu, spectrum.nyquist)
     keep = np.isin(l, degrees) & (nu < star.cutoff) & (seen_at > spectrum.frequency[0])
-    keep &= (seen_at < spectrum.frequency[-1]) & ((l % 2 == 0) | (np.tile(orders, 4) < orders[-1]))
-    nu, l, n = nu[keep], l[keep], n[keep]
+    # The last l=1 multiplet is fitted only so that the pair below it does not take its wing.
+    is_beyond = (l % 2 == 1) & (np.tile(orders, 4) == orders[-1])
+    keep &= (seen_at < spectrum.frequency[-1]) & (~is_beyond | (multiplets & (l == 1)))
+    nu, l, n, is_beyond = nu[keep], l[keep], n[keep], is_beyond[keep]
 
     z = (nu - star.numax) / star.env_width
     outward, smooth = 1 + hyper.OUTWARD_GROWTH * z**2, _matern_basis(nu, radial, prior.smooth_orders * star.dnu)
@@ -51,7 +53,7 @@ def p_modes(
     own_scatter = np.take(prior.nu.own, l) * outward * star.dnu
     own_scatter = np.minimum(own_scatter, np.where(l % 2, np.inf, hyper.MOST_PAIR_SCATTER * star.d02))
     is_expected = (l < 3) & (abs(z) < hyper.EXPECTED_WITHIN)
-    is_listed = (nu < spectrum.nyquist) | (star.numax > hyper.BELOW_NYQUIST * spectrum.nyquist)
+    is_listed = ~is_beyond & ((nu < spectrum.nyquist) | (star.numax > hyper.BELOW_NYQUIST * spectrum.nyquist))
     return ModeList.of(
         shared,
         l=l,

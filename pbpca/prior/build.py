@@ -164,7 +164,8 @@ def _default_terms(prior: Prior, levels: Levels, observable: Observable) -> Prio
     log_numax = prior.centre("numax")
     for parameter in REGISTRY:
         if parameter.prior:
-            prior = prior.with_prior(parameter.name, *(at_numax(part, log_numax) for part in parameter.prior))
+            mean, sigma = (at_numax(part, log_numax) for part in parameter.prior)
+            prior = prior.with_prior(parameter.name, mean, sigma)
     # The registry's dipole power is that in Kepler's band, which is 1.5.
     shift = table_bias(log_numax)
     shift[[INDEX.dipole_power, INDEX.quadrupole_power, INDEX.octupole_power, INDEX.env_height]] += np.log10(

@@ -128,7 +128,8 @@ def _comb(spectrum: Spectrum, bins: Bins, trials: Array) -> Array:
     frequency, cumulative = spectrum.frequency[::stride], np.cumsum(np.minimum(ratio, TALLEST_BIN))[::stride]
 
     ends = trials + COMB_REACH * typical_envelope_width(trials) * np.array([[-1], [1]])
-    edges = np.linspace(*np.clip(ends, frequency[0], frequency[-1]), COMB_POINTS + 1, axis=1)
+    low, high = np.clip(ends, frequency[0], frequency[-1])
+    edges = np.linspace(low, high, COMB_POINTS + 1, axis=1)
     sums, taper = np.diff(np.interp(edges, frequency, cumulative)), np.hanning(COMB_POINTS)
     sums -= np.average(sums, axis=1, weights=taper, keepdims=True)
     power = abs(np.fft.rfft(sums * taper, OVERSAMPLING * COMB_POINTS)) ** 2
