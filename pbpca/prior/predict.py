@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pbpca.parameters import LINEAR
+from pbpca.physics.asymptotic import radial_frequency
 from pbpca.prior.kde import kde_bandwidths
 from pbpca.prior.neighbours import COLOUR_SIGMA, TEFF_SIGMA, find_neighbours, trend, usable_colour
 from pbpca.prior.table import TABLE_PARAMETERS, PriorTable
@@ -44,7 +45,7 @@ def predict(
     n_max = numax / dnu - epsilon
     count = orders or max(5, round(np.median(5 * parameters["env_width"] / parameters["dnu"])))
     n = max(1, round(np.median(n_max) - (count - 1) / 2)) + np.arange(count)
-    radial = (n + epsilon + alpha / 2 * (n - n_max) ** 2) * dnu
+    radial = radial_frequency(n, numax, dnu, epsilon, alpha)
 
     warnings = []
     if distance > CONFLICT:
