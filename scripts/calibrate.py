@@ -19,7 +19,7 @@ from validation.workbench import Results, SkippedError, Workbench, blind, is_for
 
 from pbpca import api
 from pbpca.quality import calibration
-from pbpca.quality.probabilities import CLUES, SUREST, can_show_a_blend
+from pbpca.quality.probabilities import CLUES, can_show_a_blend
 from pbpca.simulate.survey import Plan
 
 # The catalogue, the days and the factors on the noise. Most runs are short or faint, since those are the doubtful ones.
@@ -41,7 +41,12 @@ SIMULATED = (
 )
 BLENDS = Plan(count=70, kinds=["blend"], spectra=True, seed=104)
 # Normal priors on the coefficients, as (mean, sigma): the evidence is taken at its word until the stars say otherwise.
-PRIORS = {"ln_odds": (1.0, 0.3), "ln_dispersion": (0.0, 0.5), "prior_distance": (0.0, 0.5)}
+PRIORS = {
+    ("model", "one"): (5.5, 1.0),
+    ("ridge", "ln_odds"): (1.0, 0.3),
+    ("ridge", "ln_dispersion"): (0.0, 0.5),
+    ("ridge", "prior_distance"): (0.0, 0.5),
+}
 VAGUE = (0.0, 20.0)
 
 
@@ -72,11 +77,11 @@ def fit(stars: pd.DataFrame, outcome: pd.Series, events: tuple[str, ...]) -> dic
     """The likeliest coefficients, where the outcome needs each of `events`."""
     clues = {event: pd.DataFrame([CLUES[event](row) for row in stars.to_dict("records")]) for event in events}
     names = pd.MultiIndex.from_tuples([(event, clue) for event in events for clue in clues[event]])
-    mean, sigma = np.array([PRIORS.get(clue, VAGUE) for _, clue in names]).T
+    mean, sigma = np.array([PRIORS.get(name, VAGUE) for name in names]).T
 
     def cost(values: np.ndarray) -> float:
         coefficients = pd.Series(values, names)
-        ln_p = np.log(SUREST) + sum(log_expit(clues[event] @ coefficients[event]) for event in events)
+        ln_p = sum(log_expit(clues[event] @ coefficients[event]) for event in events)
         return float(
             np.sum(((values - mean) / sigma) ** 2) / 2 - np.where(outcome, ln_p, np.log(-np.expm1(ln_p))).sum()
         )
@@ -100,7 +105,7 @@ def main() -> None:
     stars = pd.concat([singles.assign(blend=False), blends.assign(blend=True)])
     stars.to_csv(folder / "stars.csv")
     giants = stars[[can_show_a_blend(star) for star in stars.to_dict("records")]]
-    coefficients = fit(singles, singles.right, ("ridge", "precision")) | fit(giants, giants.blend, ("blend",))
+    coefficients = fit(singles, singles.right, ("model", "ridge", "precision")) | fit(giants, giants.blend, ("blend",))
     Path(calibration.__file__).write_text(f'"""{calibration.__doc__}"""\n\nCOEFFICIENTS = {coefficients}\n')
     subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", calibration.__file__], check=True)
     print(f"{len(singles)} single stars with a comb, {(~singles.right).sum()} of them wrong; {len(blends)} blends")

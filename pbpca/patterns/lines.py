@@ -1,5 +1,6 @@
 """Narrow lines, which every hypothesis may have: coherent signals, harmonic series, and the missions' artefacts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -27,6 +28,8 @@ HIGHEST_CONTRAST = 10.0  # the mean power over the median, in the brightest phot
 FAINTEST = 0.02  # of the tallest radial mode's power: what a mode at the envelope's edge may have
 PURE_P_MODES, NARROW = 1400.0, 8.0  # uHz in numax; and resolution elements in a radial mode's width
 SERIES_MEMBERS, SERIES_START, SERIES_GAP = 4, 6, 4  # a series has 4 of its first 6 harmonics, and no gap of over 4
+HIDDEN_HARMONICS = 8
+SPARSE_SERIES = 30  # resolution elements between its lines, so that masking them all costs a tenth of the bins
 
 
 class Artefact(NamedTuple):
@@ -83,7 +86,13 @@ def find_lines(spectrum: Spectrum, observable: Observable) -> tuple[Lines, Spike
     for nu, reach, kind in zip(artefacts.nu, artefacts.reach, artefacts.kind, strict=True):
         kinds[abs(spikes.nu - nu) < reach] = kind
     kinds = _with_strong_lines(spectrum, spikes, kinds, observable)
-    kinds[_harmonics(spikes, kinds == COHERENT, spectrum.resolution)] = HARMONIC
+    faint = Lines()
+    for members, fundamental in _harmonics(spikes, kinds == COHERENT, spectrum.resolution):
+        gaps = _gaps_in_series(spikes.nu[members], fundamental, spectrum.resolution)
+        faint += gaps[~faint.covers(gaps.nu)]
+        known = (each for each in ARTEFACTS if abs(fundamental / each.spacing - 1) < each.spread and each.name != DUMP)
+        is_new = members & np.isin(kinds, ["", COHERENT, WANDERING, DUMP])
+        kinds[is_new] = next((artefact.name for artefact in known), HARMONIC)
     overtones = _overtones(spectrum, level, spikes[kinds == WANDERING])
     artefacts += overtones
     found = spikes.as_lines(kinds)
@@ -91,6 +100,7 @@ def find_lines(spectrum: Spectrum, observable: Observable) -> tuple[Lines, Spike
     apart = abs(found.nu - artefacts.nu[:, None])
     reach = np.max((apart < artefacts.reach[:, None]) * (apart + found.reach), axis=1, initial=0)
     found = found[~artefacts.covers(found.nu)] + replace(artefacts, reach=np.maximum(artefacts.reach, reach))
+    found += faint[~found.covers(faint.nu)]
     return found[np.argsort(found.nu)], spikes[~found.covers(spikes.nu)]
 
 
@@ -249,17 +259,36 @@ def _with_strong_lines(spectrum: Spectrum, spikes: Spikes, kinds: Array, observa
     return kinds
 
 
-def _harmonics(spikes: Spikes, is_coherent: Array, resolution: float) -> Array:
-    """Which spikes belong to a series k f that starts at its fundamental, as no comb of p modes does."""
-    found = np.zeros(spikes.nu.size, bool)
-    for seed in {*np.argsort(-spikes.excess)[:5], *range(min(3, spikes.nu.size))}:
+def _harmonics(spikes: Spikes, is_coherent: Array, resolution: float) -> Iterator[tuple[Array, float]]:
+    """The members and fundamental of each series k f that starts at its fundamental, as no comb of p modes does."""
+    for seed in sorted({*np.argsort(-spikes.excess)[:5], *range(min(3, spikes.nu.size))}):
         for number in (1, 2):
             spread = spikes.reach[seed] / spikes.nu[seed] / 2 if spikes.draws[seed] > 1 else 0.0
             orders, members = _series(spikes.nu, spikes.nu[seed] / number, resolution, spread)
             is_line = is_coherent[seed] and number == 1
             if np.sum(orders <= SERIES_START) >= SERIES_MEMBERS or (is_line and np.sum(orders <= 2) == 2):
-                found[members] = True
-    return found
+                fundamental = spikes.nu[members] @ orders / (orders @ orders)
+                yield _with_subharmonics(spikes.nu, members, fundamental, resolution)
+
+
+def _with_subharmonics(nu: Array, members: Array, fundamental: float, resolution: float) -> tuple[Array, float]:
+    """Granulation can hide a series' first lines, so that only every kth was found."""
+    found = np.isin(np.arange(nu.size), members)
+    for spacing in fundamental / np.arange(1, HIDDEN_HARMONICS + 1):
+        is_on = ~found & (abs((nu / spacing + 0.5) % 1 - 0.5) * spacing < resolution)
+        by_chance = np.sum(~found) * 2 * resolution / spacing
+        if is_on.sum() >= SERIES_MEMBERS * (1 + by_chance):
+            found, fundamental = found | is_on, spacing
+    return found, fundamental
+
+
+def _gaps_in_series(nu: Array, fundamental: float, resolution: float) -> Lines:
+    """Where most harmonics stand out, the rest are there too, and would pass for mixed modes among the star's peaks."""
+    orders = np.round(nu / fundamental)
+    missing = np.setdiff1d(np.arange(orders.min(), orders.max()), orders)
+    is_worth_it = missing.size < orders.size and fundamental > SPARSE_SERIES * resolution
+    at = missing[: missing.size * is_worth_it] * (nu @ orders / (orders @ orders))
+    return Lines(nu=at, reach=np.full(at.size, 1.5 * resolution), power=0 * at, kind=np.full(at.size, HARMONIC))
 
 
 def _series(nu: Array, fundamental: float, resolution: float, spread: float) -> tuple[Array, Array]:

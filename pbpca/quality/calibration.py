@@ -1,13 +1,14 @@
 """The coefficients that `scripts/calibrate.py` fits and writes."""
 
 COEFFICIENTS = {
-    "ridge": {"one": -0.077, "ln_odds": 0.943, "ln_dispersion": -0.201, "prior_distance": -0.155},
-    "precision": {"one": 2.233, "ln_radial_error": -0.271, "ln_blending": -2.773},
+    "model": {"one": 6.583},
+    "ridge": {"one": -0.075, "ln_odds": 0.944, "ln_dispersion": -0.201, "prior_distance": -0.155},
+    "precision": {"one": 2.272, "ln_radial_error": -0.245, "ln_blending": -2.795},
     "blend": {
-        "one": -9.126,
-        "ln_pair_share": -35.365,
-        "second_comb": 1.314,
+        "one": -9.122,
+        "ln_pair_share": -35.352,
+        "second_comb": 1.312,
         "ln_contrast": -1.963,
-        "ln_envelope": 9.069,
+        "ln_envelope": 9.073,
     },
 }

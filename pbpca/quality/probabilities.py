@@ -8,12 +8,11 @@ from pbpca.quality.calibration import COEFFICIENTS
 
 Clues = dict[str, float]
 
-SUREST = 0.999  # the calibration has too few stars to vouch for more
 ODDS_SCALE = 10.0  # beyond these ln odds, a wrong answer is a fault of the model and no longer one of chance
 USUAL_PAIR_SHARE = 0.6  # more means suppressed dipoles, and says nothing further
 # The clues of a blend hold for giants, up to this numax in uHz, and need runs of so many line widths: in shorter ones
 # the modes' powers are mostly chance.
-BLENDS_BELOW, BLENDS_RESOLVED = 400.0, 2.5
+BLENDS_BELOW, BLENDS_RESOLVED = 300.0, 2.5
 
 
 def ridge_clues(known: Mapping[str, float]) -> Clues:
@@ -42,6 +41,7 @@ def blend_clues(known: Mapping[str, float]) -> Clues:
 
 
 CLUES: dict[str, Callable[[Mapping[str, float]], Clues]] = {
+    "model": lambda _: {"one": 1.0},  # that the star is one which the model can describe at all
     "ridge": ridge_clues,
     "precision": precision_clues,
     "blend": blend_clues,
@@ -58,7 +58,7 @@ def probabilities(diagnostics: Diagnostics) -> dict[str, float]:
     known, found = diagnostics.known(), {}
     if "ln_odds_ridge" in known:
         precision = _chance("precision", known) if "radial_error" in known else 1.0
-        found["p_right"] = SUREST * _chance("ridge", known) * precision
+        found["p_right"] = _chance("model", known) * _chance("ridge", known) * precision
     if can_show_a_blend(known):
         found["p_blend"] = _chance("blend", known)
     return found

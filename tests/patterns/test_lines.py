@@ -48,6 +48,22 @@ def test_a_coherent_signal_inside_the_envelope_is_stored_as_a_line_and_is_no_mod
     assert abs(result.modes.nu[result.modes.p_detect >= DETECTED] - 117.3).min() > 0.1
 
 
+def test_a_giant_in_an_eclipsing_binary_keeps_its_modes_though_granulation_hides_the_first_harmonics():
+    rng = np.random.default_rng(0)
+    star, harmonics = simulate.draw_star("RGB", 60, rng), 2.3 * np.arange(1, 50)
+    result = analysed(with_sinusoids(simulate.make_lightcurve(star, rng, days=400), harmonics, 0.8 * star.amplitude))
+    assert radial_miss(star, result.modes) < 0.15
+    assert result.identify.record.lines.covers(harmonics[harmonics > 40]).mean() > 0.9
+
+
+def test_k2s_thrusters_are_known_by_their_spacing_where_the_file_names_no_mission():
+    rng = np.random.default_rng(0)
+    star, harmonics = simulate.draw_star("RGB", 30, rng), 47.2 * np.arange(1, 6)
+    result = analysed(with_sinusoids(simulate.make_lightcurve(star, rng, days=80), harmonics, 300), until="identify")
+    assert result.status == "ok"
+    assert set(result.identify.record.lines.kind) == {"thruster"}
+
+
 def test_keplers_short_cadence_lines_do_not_change_a_dwarfs_modes():
     rng = np.random.default_rng(0)
     star, harmonics = simulate.draw_star("dwarf", 2600, rng), 566.427 * np.arange(3, 10)

@@ -104,9 +104,9 @@ def test_the_seed_fixes_the_result():
     assert first.values == again.values != other.values
 
 
-@pytest.mark.parametrize("inclination", [10.0, 50.0, 88.0])
-def test_a_split_dipole_mode_is_not_taken_for_a_pair(inclination):
-    star, start = observed("dwarf", 3000, 200, splitting=3.0, inclination=inclination, mode_width=1.0)
+@pytest.mark.parametrize(("splitting", "inclination"), [(3.0, 10.0), (3.0, 50.0), (3.0, 88.0), (4.5, 88.0)])
+def test_a_split_dipole_mode_is_not_taken_for_a_pair(splitting, inclination):
+    star, start = observed("dwarf", 3000, 200, splitting=splitting, inclination=inclination, mode_width=1.0)
     result = fitted(start, "identify")
     assert result.flags == ()
     assert radial_miss(star, result.modes) < 0.15

@@ -165,8 +165,14 @@ class Scanner:
 
     def rotation(self, problem: Problem, x: Array) -> Array:
         """Seen edge-on, a split l=1 mode looks like a broad one, or like an l=0,2 pair."""
-        now = self.prior.theta(x)[INDEX.dipole_width]
+        theta = self.prior.theta(x)
+        now, offset = theta[[INDEX.dipole_width, INDEX.dipole_offset]]
         narrow = min(now, self.prior.centre("dipole_width") - self.sigma[INDEX.dipole_width])
-        trials = np.array(list(product(SPLITTINGS, COS_INCLINATIONS, {narrow, now})))
-        x = self.best(problem, x, ("splitting", "cos_inclination", "dipole_width"), trials)
+        # The unsplit fit may have put l=1 on any one component m.
+        trials = [
+            (splitting, cosine, width, offset - m * 10 ** (splitting - theta[INDEX.dnu]))
+            for splitting, cosine, width, m in product(SPLITTINGS, COS_INCLINATIONS, {narrow, now}, (0, -1, 1))
+            if not m or (width == narrow and cosine == COS_INCLINATIONS[0])
+        ]
+        x = self.best(problem, x, ("splitting", "cos_inclination", "dipole_width", "dipole_offset"), np.array(trials))
         return self._scan(problem, x, "d02")  # which may have been that of one component
