@@ -14,7 +14,7 @@ class Diagnostics:
     ln_odds_ridge: float = math.nan  # of these radial modes, likewise
     dispersion: float = math.nan  # the factor by which the spectrum's variance about the comb exceeds that of noise
     radial_error: float = math.nan  # of the central radial modes, over the distance at which they would be wrong
-    resolved: float = math.nan  # the line width over the resolution
+    resolved: float = math.nan  # the independent draws within a line width
     blending: float = math.nan  # the line width over d02
     evidence_mismatch: float = math.nan  # between the sampler's ln Z and Laplace's
     effective_samples: float = math.nan

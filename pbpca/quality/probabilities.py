@@ -10,7 +10,7 @@ Clues = dict[str, float]
 
 ODDS_SCALE = 10.0  # beyond these ln odds, a wrong answer is a fault of the model and no longer one of chance
 USUAL_PAIR_SHARE = 0.6  # more means suppressed dipoles, and says nothing further
-# The clues of a blend hold for giants, up to this numax in uHz, and need runs of so many line widths: in shorter ones
+# The clues of a blend hold for giants, up to this numax in uHz, and need so many draws a line width: with fewer,
 # the modes' powers are mostly chance.
 BLENDS_BELOW, BLENDS_RESOLVED = 300.0, 2.5
 

@@ -51,7 +51,7 @@ def of_comb(
         ln_odds_ridge=found.ln_odds_ridge,
         dispersion=found.dispersion,
         radial_error=_radial_error(record, spectrum.resolution),
-        resolved=p["mode_width"] / spectrum.resolution,
+        resolved=p["mode_width"] / spectrum.step * float(spectrum.weight.max()),
         blending=p["mode_width"] / p["d02"],
         pair_share=pair_share(found.combs[0]),
         evidence_mismatch=abs(run.ln_z - final.ln_z),
