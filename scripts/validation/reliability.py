@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.stats import binom
 
 from validation.figures import Figure, counted
+from validation.picture import draw_reliability
 from validation.workbench import Results, Workbench, blind, is_for_calibration, without_mixed_quadrupoles
 
 NOISE = (0.05, 1, 10)
@@ -32,7 +33,8 @@ def thousand_fits(bench: Workbench) -> Iterator[Figure]:
         options = ("--days", days, "--noise", noise)
         targets, truth = bench.realise_singly(number, seed, *options, catalogue=catalogue, kinds=kinds)
         results = bench.run(f"{catalogue}-{days}d-noise{noise}", blind(targets))
-        judged = _stars(bench, results, truth).assign(catalogue=catalogue, days=days, noise=noise)
+        kind = pd.read_csv(bench.reference / catalogue / "stars.csv").set_index("id").kind
+        judged = _stars(bench, results, truth).assign(kind=kind, catalogue=catalogue, days=days, noise=noise)
         stars.append(judged)
         right = judged.index[judged.right & judged.unflagged]
         modes += [
@@ -42,6 +44,7 @@ def thousand_fits(bench: Workbench) -> Iterator[Figure]:
     table["good"] = table.right & table.unflagged
     table.to_csv(bench.folder / FITS)
     listed.to_csv(bench.folder / "reliability-modes.csv", index=False)
+    draw_reliability(table, listed, bench.folder / "reliability.png")
 
     names = table.index + " at " + table.days.astype(str) + " d and noise " + table.noise.astype(str)
     yield Figure("fits", len(table), low=1000 if bench.size == 1 else None)
