@@ -14,12 +14,16 @@ from pbpca.records import Array, GivenMode, InputError, Spectrum, Target
 from pbpca.survey.fit_settings import Range
 from pbpca.survey.settings import Settings
 
+LAST_ORDER_ENDS = 0.75  # in dnu above its radial mode
+
 
 def with_user_choices(
     modes: ModeList, target: Target, spectrum: Spectrum, star: Identification, settings: Settings
 ) -> ModeList:
     if width := settings.identify.priors.get("mode_width"):
         modes = with_width_prior(modes, star, width)
+    if settings.identify.orders or settings.identify.model == "paper":  # the pair beyond them only bounds the fit
+        modes = modes.changed(modes.nu > star.frequency(star.radial.n[-1] + LAST_ORDER_ENDS), listed_from=np.inf)
     if not target.modes:
         return modes
     modes = with_given_modes(modes, target.modes, spectrum, star)

@@ -9,12 +9,16 @@ from tests.stages.peakbag.combs import DNU, NUMAX, dwarf, listed_modes, spectrum
 
 def test_each_order_has_a_mode_of_each_degree_where_the_asymptotic_relation_puts_it():
     modes = listed_modes(dwarf(), d01=2.0, d03=11.0)
-    is_listed = np.isfinite(modes.listed_from)
-    assert np.bincount(modes.l[is_listed].astype(int)).tolist() == [8, 7, 8, 7]
-    assert modes.nu[~is_listed].tolist() == [modes.nu.max()]  # the l=1 mode beyond the last pair
+    assert np.bincount(modes.l.astype(int)).tolist() == [8, 7, 8, 7]
     np.testing.assert_allclose(
         modes.nu, DNU * (modes.n + modes.l / 2 + 0.86) - np.take([0, 2, 5, 11], modes.l.astype(int))
     )
+
+
+def test_the_dipole_beyond_the_last_pair_is_fitted_and_not_listed():
+    modes = p_modes(spectrum_of(1), dwarf(), DWARF, multiplets=True)
+    beyond = modes[np.isinf(modes.listed_from)]
+    assert (beyond.l.tolist(), beyond.nu.tolist()) == ([1], [modes.nu.max()])
 
 
 def test_no_mode_can_lie_above_the_acoustic_cut_off():

@@ -90,7 +90,10 @@ def test_the_scale_of_the_power_changes_only_its_unit(scale):
     _, start = observed(*GIANT)
     plain = fitted(start, "identify")
     scaled = fitted(replace(start, spectrum=replace(start.spectrum, power=start.spectrum.power * scale)), "identify")
-    assert np.all(abs(scaled.modes.nu - plain.modes.nu) < 0.5 * plain.modes.nu_err)
+    shift = abs(scaled.modes.nu - plain.modes.nu) / plain.modes.nu_err
+    is_seen = abs(plain.modes.nu - plain.values["numax"]) < 2.5 * plain.values["env_width"]
+    assert shift[is_seen].max() < 0.5
+    assert shift.max() < 1.5  # an order that is only noise has several maxima
     assert (plain.labels["power_unit"], scaled.labels["power_unit"]) == ("ppm^2/uHz", "file")
 
 

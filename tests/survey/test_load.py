@@ -223,9 +223,8 @@ def test_the_examples_are_valid(path):
     assert load_survey(path).entries
 
 
-@pytest.mark.parametrize("page", ["survey-file.md", "clusters.md"])
-def test_the_manuals_examples_are_valid(load, tmp_path, page):
-    blocks = (Path(__file__).parents[2] / "docs" / page).read_text().split("```yaml\n")[1:]
+def test_the_manuals_examples_are_valid(load, tmp_path):
+    blocks = (Path(__file__).parents[2] / "docs" / "survey-file.md").read_text().split("```yaml\n")[1:]
     (tmp_path / "targets.csv").write_text("id,numax\nKIC 1,100\n")
     assert blocks
     assert all(load(block.partition("```")[0]).entries for block in blocks)

@@ -41,7 +41,8 @@ def spectrum_of(limit, seed=0):
 
 
 def listed_modes(star, **options):
-    return p_modes(spectrum_of(1), star, DWARF, multiplets=True, **options)
+    modes = p_modes(spectrum_of(1), star, DWARF, multiplets=True, **options)
+    return modes[np.isfinite(modes.listed_from)]
 
 
 def limit_of(modes, splitting=1.0, inclination=60, asymmetry=0.0):
