@@ -136,6 +136,12 @@ def test_a_spectrum_cut_to_its_envelope_gives_the_same_modes(case):
     assert radial_miss(star, result.modes) < 0.15
 
 
+def test_a_hot_star_cut_to_its_envelope_keeps_its_comb():
+    star, start = observed("dwarf", 1900, 365, mode_width=9.0, epsilon=1.0, amplitude=8.0, env_width=330.0)
+    result = fitted(cut(start, 0.65 * star.numax, 1.35 * star.numax), "identify", **BLIND)
+    assert result.values["dnu"] == pytest.approx(star.dnu, rel=0.01)
+
+
 @pytest.mark.parametrize("bins", [12, 25, 49, 100])
 @pytest.mark.parametrize("given", [{}, BLIND], ids=["given", "blind"])
 def test_a_few_bins_of_background_are_no_detection_or_a_clear_refusal(bins, given):

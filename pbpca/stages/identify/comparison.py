@@ -32,6 +32,7 @@ BLUR = 0.025  # in dnu. Blurred lines have wide basins, and forgive the error of
 SPIKES_WITHIN, RESOLVED = 2.0, 1.2
 # A start or a rough fit is followed up if it trails the best by under so many nats, plus a share of the best's gain.
 START_MARGIN, FIT_MARGIN = (8.0, 0.3), (8.0, 0.2)
+SHALLOW = 0.3  # the depth of a comb whose lines are very broad, or whose hump has taken some of the background
 BLENDED = 0.16  # a line width, in d02
 HOPELESS = 4.0  # the hump's ln odds plus the fold's score, below which no comb could be a detection
 SAME_RIDGE = 0.3  # in d02
@@ -170,6 +171,8 @@ def _rough_fits(smooth: Comparison, hump: Solution, scanner: Scanner, rng: np.ra
     """The combs that are worth measuring, the likeliest first."""
     setup = smooth.setup
     scores = fold(setup, hump)
+    if smooth.ln_odds_hump > HOPELESS > smooth.ln_odds_hump + scores.scores.max():
+        scores = fold(setup, hump, depth=SHALLOW)
     starts = scores.best(STARTS)
     best = starts[0].score
     if smooth.ln_odds_hump + best < HOPELESS:

@@ -81,14 +81,14 @@ def folded_sums(orders: Array, alpha: float, *values: Array) -> list[Array]:
     ]
 
 
-def fold(setup: Setup, hump: Solution) -> Fold:
-    """The spectrum over its smooth fit, folded at each dnu, against one order's pattern."""
+def fold(setup: Setup, hump: Solution, *, depth: float = 1.0) -> Fold:
+    """The spectrum over its smooth fit, folded at each dnu, against one order's pattern in `depth` of the hump."""
     p, grid, bins = hump.values, hump.problem.grid, setup.rough.bins
     even = slice(grid.even_bins)
     background = model_of(hump.problem, hump.peak.x, BACKGROUND)
     nu = 2 * grid.nyquist - bins.nu[even] if 0 < grid.nyquist < p["numax"] else bins.nu[even]
     shape = envelope(nu, p["numax"], p["env_width"]) + 1e-12
-    contrast = np.clip(np.average(1 - (background / hump.model)[even], weights=shape), *CONTRAST_RANGE)
+    contrast = depth * np.clip(np.average(1 - (background / hump.model)[even], weights=shape), *CONTRAST_RANGE)
     weight, ratio = shape * bins.weight[even], np.minimum(bins.power / hump.model, TALLEST_BIN)[even]
 
     covariance = hump.covariance("dnu", "epsilon") + np.diag([1e-5, 1e-3])
