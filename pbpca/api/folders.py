@@ -1,0 +1,162 @@
+"""Read, plot, report and export a results folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pbpca.api.star import Star
+from pbpca.batch.collect import current_tables
+from pbpca.batch.current import Results
+from pbpca.batch.figures import FORMATS, figure_files, figure_name, withdraw_figures
+from pbpca.batch.folder import ResultsFolder
+from pbpca.batch.threads import granted_cpus
+from pbpca.output import catalogue
+from pbpca.output.columns import TABLES
+from pbpca.output.plots import KIND_NAMES
+from pbpca.output.plots.files import Drawing, Drawn, draw_all
+from pbpca.prior.table import load_table
+from pbpca.records import InputError
+from pbpca.results import StarResult
+from pbpca.store import read_star
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+    from pbpca.output.export.selection import ExportSummary
+    from pbpca.output.report.folder import ReportSummary
+
+Ids = str | Sequence[str]
+
+
+def open_star(path: str | Path, id: str | None = None) -> Star:
+    """A star of a results folder, with the survey's present verdicts; or, without `id`, one star's file as it is."""
+    path = Path(path)
+    if id is None:
+        if not path.is_file():
+            raise InputError(f"{path} is not a star's file; give one, or a results folder and the star's ID")
+        return Star(read_star(path))
+    results = Results.open(path, writing=False)
+    ((entry, listing),) = results.shown([id])
+    return Star(results.stored(entry, listing.stage).read())
+
+
+def read_catalogue(results: str | Path) -> tuple["Table", "Table"]:
+    """The tables of stars and of modes, brought up to date. An empty number is NaN."""
+    stars, modes = _tables(results, ("stars", "modes"))
+    return stars, modes
+
+
+def read_table(results: str | Path, name: str) -> "Table":
+    """One of `stars`, `modes`, `ratios` and `lines`, brought up to date."""
+    if name not in TABLES:
+        raise InputError(f"`{name}` is no table of the catalogue; choose from {', '.join(TABLES)}")
+    return _tables(results, (name,))[0]
+
+
+def plot(
+    results: str | Path,
+    ids: Ids = (),
+    *,
+    kinds: Ids = (),
+    format: str = "png",
+    dnu: float | None = None,
+    jobs: int | None = None,
+    progress_bar: bool = False,
+) -> Drawn:
+    """Draw the named stars, or all that have a result, into `plots` in the results folder."""
+    kinds = _listed(kinds) or KIND_NAMES
+    if unknown := [kind for kind in kinds if kind not in KIND_NAMES]:
+        raise InputError(f"`{unknown[0]}` is no kind of plot; choose from {', '.join(KIND_NAMES)}")
+    if format not in FORMATS:
+        raise InputError(f"`{format}` is no format of plots; choose png or pdf")
+    current = Results.open(results)
+    with figure_files(current) as own:
+        withdraw_figures(current, own)
+        drawings = []
+        editions: dict[str, str] = {}
+        for entry, listing in current.shown(_listed(ids)):
+            files = {kind: own.folder / figure_name(entry.id, kind, format) for kind in kinds}
+            drawings.append(Drawing(current.stored(entry, listing.stage), files, dnu))
+            editions |= {path.name: listing.edition for path in files.values()}
+        own.claim(editions)
+
+        def write(path: Path, image: bytes | None) -> bool:
+            if image is None:
+                own.remove(path.name)
+            return image is not None and own.write(path.name, image, made_from=editions[path.name])
+
+        workers = jobs or (granted_cpus() if len(editions) > 1 else 1)
+        return draw_all(drawings, write, jobs=workers, progress_bar=progress_bar)
+
+
+def report(
+    results: str | Path, *, draw_all: bool = False, jobs: int | None = None, progress_bar: bool = False
+) -> "ReportSummary":
+    """Write or update the HTML in `report` in the results folder."""
+    from pbpca.output.report.folder import write_report
+
+    current = Results.open(results)
+    stars, modes = current_tables(current)
+    folder, survey = current.folder, current.survey
+    entries = {entry.id: entry for entry in survey.entries}
+    priors = {entry.settings.prior for entry in survey.entries}
+    prior = priors.pop() if len(priors) == 1 else None
+    return write_report(
+        stars,
+        modes,
+        folder.path / "report",
+        title=folder.path.resolve().name,
+        prior=load_table(prior if prior and prior.exists() else None),
+        stored=lambda star, stage: current.stored(entries[star], stage),
+        marks=survey.marks,
+        review=survey.review,
+        notes=current.notes,
+        draw_every_star=draw_all,
+        jobs=jobs or granted_cpus(),
+        progress_bar=progress_bar,
+    )
+
+
+def export(
+    results: str | Path,
+    format: str,
+    output: str | Path,
+    ids: Ids = (),
+    *,
+    include_flagged: bool = False,
+    include_undetected: bool = False,
+    covariances: bool = False,
+) -> "ExportSummary":
+    """Write the detected modes of unflagged stars into the folder `output`."""
+    from pbpca.output.export.folder import Catalogue, write_export
+    from pbpca.output.export.selection import Choices
+
+    current = Results.open(results)
+    entries = {entry.id: entry for entry in current.survey.select(_listed(ids))}
+    named = entries if ids else None
+    tables = dict(zip(TABLES, current_tables(current, tuple(TABLES), named), strict=True))
+
+    def result(star: str, stage: str) -> StarResult:
+        return current.stored(entries[star], stage).read(arrays=False)
+
+    return write_export(
+        Catalogue(folder=current.folder.path, result=result, **tables),
+        format,
+        Path(output),
+        Choices(
+            ids=named,
+            flagged=include_flagged,
+            undetected=include_undetected,
+            covariances=covariances,
+        ),
+    )
+
+
+def _tables(results: str | Path, names: tuple[str, ...]) -> tuple["Table", ...]:
+    if ResultsFolder(Path(results)).survey.exists():
+        return current_tables(Results.open(results), names)
+    return catalogue.read_tables(results, names)
+
+
+def _listed(names: Ids) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names

@@ -1,0 +1,119 @@
+"""One star's result, as tables and plots."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pbpca.diagnostics import Finding
+from pbpca.files import not_ours
+from pbpca.output import catalogue, rows
+from pbpca.output.columns import LINE_COLUMNS, MODE_COLUMNS, RATIO_COLUMNS, STAR_COLUMNS, Column, extra_columns
+from pbpca.output.numbers import with_error
+from pbpca.records import STAGES, Array, InputError
+from pbpca.results import StarResult
+from pbpca.store import is_result, write_star
+
+if TYPE_CHECKING:
+    from astropy.table import Table
+    from matplotlib.figure import Figure
+
+
+_INSTRUMENT = (Column("inst_nu", "", "uHz"), Column("inst_power", "", "ppm2"))
+
+
+@dataclass(frozen=True, repr=False)
+class Star:
+    """One star's result. Tables are as in the catalogue; `result` holds the records behind them."""
+
+    result: StarResult
+
+    @property
+    def id(self) -> str:
+        return self.result.target.id
+
+    @property
+    def status(self) -> str:
+        """`ok` or `no_detection`; `waiting` while there is only a spectrum."""
+        return rows.status_of(self.result)
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return self.result.flags
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """For each cause of a flag: the `flag`, `cause`, `value`, `threshold` and `remedy`."""
+        return self.result.findings
+
+    @property
+    def summary(self) -> "Table":
+        """The star's row of stars.csv, as a table with units."""
+        row, extra = rows.star_row(self.result), extra_columns([self.result.target.extra])
+        row |= {column.name: float(row[column.name]) for column in extra if column.kind != "text"}
+        return catalogue.as_table({name: [value] for name, value in row.items()}, (*STAR_COLUMNS, *extra))
+
+    @property
+    def modes(self) -> "Table":
+        """The star's rows of modes.csv, detected or not."""
+        return catalogue.as_table(rows.mode_columns(self.result), MODE_COLUMNS)
+
+    @property
+    def ratios(self) -> "Table":
+        """The star's rows of ratios.csv: its separation ratios and second differences."""
+        return catalogue.as_table(rows.ratio_columns(self.result), RATIO_COLUMNS)
+
+    @property
+    def lines(self) -> "Table":
+        """The star's rows of lines.csv: the narrow signals that were masked."""
+        return catalogue.as_table(rows.line_columns(self.result), LINE_COLUMNS)
+
+    @property
+    def ratio_covariance(self) -> Array:
+        """Between the rows of `ratios`."""
+        return rows.ratios_of(self.result).covariance
+
+    @property
+    def frequency_covariance(self) -> Array:
+        """Between the rows of `modes`, in uHz^2."""
+        if (covariance := rows.frequency_covariance(self.result)) is None:
+            raise InputError(f"{self.id} has no modes from `peakbag`")
+        return covariance
+
+    @property
+    def plots(self) -> tuple[str, ...]:
+        """The kinds of plot that this star has."""
+        from pbpca.output.plots.figures import kinds_of
+
+        return kinds_of(self.result)
+
+    def plot(self, kind: str = "summary", *, dnu: float | None = None) -> "Figure":
+        from pbpca.output.plots.figures import star_figure
+
+        return star_figure(self.result, kind, dnu)
+
+    def posterior(self, stage: str = "identify") -> "Table":
+        """A stage's equally weighted samples, in the observer's frame. `nu_K` belongs to row K of `modes`."""
+        from astropy.table import Table
+
+        fitted = getattr(self.result, stage) if stage in STAGES[1:] else None
+        if fitted is None or not fitted.posterior.names:
+            raise InputError(f"{self.id} has no posterior from `{stage}`")
+        table = Table(fitted.posterior.samples.astype(float), names=fitted.posterior.names)
+        columns = (*STAR_COLUMNS, *MODE_COLUMNS, *_INSTRUMENT)
+        known = catalogue.units_of(columns, [rows.power_unit(self.result)])
+        for name in table.colnames:
+            table[name].unit = known.get(name, known.get(name.rstrip("0123456789").removesuffix("_")))
+        return table
+
+    def save(self, path: str | Path) -> None:
+        """Write an HDF5 file that `open_star` reads."""
+        if Path(path).exists() and not is_result(Path(path)):
+            raise not_ours(Path(path))
+        write_star(path, self.result)
+
+    def __repr__(self) -> str:
+        row = rows.star_row(self.result)
+        found = [
+            f"{name} {with_error(row[name], row[f'{name}_err'])} uHz" for name in ("numax", "dnu") if row[name] > 0
+        ]
+        return f"<Star {self.id}: {', '.join([self.status, *found, *self.flags])}>"
