@@ -47,11 +47,10 @@ class Comparison:
     background: Solution
     hump: Solution
     # The rest is empty where no comb was worth fitting.
-    combs: tuple[Solution, ...] = ()  # each with its own modes measured, on tempered bins; the best first
-    ln_odds_combs: Array = field(
-        default_factory=lambda: np.empty(0)
-    )  # against the hump, with peaks that follow no pattern
-    gain: float = 0.0  # in ln Z, of the best comb over the hump alone, untempered
+    combs: tuple[Solution, ...] = ()  # each with its own modes measured; the best first
+    # Against the hump, with peaks that follow no pattern.
+    ln_odds_combs: Array = field(default_factory=lambda: np.empty(0))
+    gain: float = 0.0  # in ln Z, of the first comb that was measured over the hump alone, untempered
     dispersion: float = 1.0
 
     @property

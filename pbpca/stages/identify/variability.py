@@ -6,6 +6,7 @@ from pbpca.binning import folded
 from pbpca.identification import Lines
 from pbpca.parameters import INDEX
 from pbpca.patterns.lines import COHERENT, HARMONIC
+from pbpca.physics.profile import PER_DAY
 from pbpca.records import PPM_DENSITY
 from pbpca.stages.identify.comparison import Comparison
 
@@ -87,7 +88,7 @@ def looks_like(lines: Lines) -> str:
 
 
 def _days(nu: float) -> str:
-    return f"a period of {1e6 / 86400 / nu:.3g} d"
+    return f"a period of {PER_DAY / nu:.3g} d"
 
 
 def _strongest(lines: Lines) -> float:
