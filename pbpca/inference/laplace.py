@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from pbpca.basics import Array
 
@@ -38,7 +39,8 @@ def find_peak(
 
     Each variable's prior is a unit normal or, where its bound is finite, flat between -bound and bound.
     """
-    is_normal = np.isinf(bounds)
+    is_normal, identity = np.isinf(bounds), np.eye(x.size)
+    bounded = np.flatnonzero(~is_normal)
 
     def height(point: Array) -> float:
         return log_likelihood(point) - 0.5 * (is_normal * point) @ point
@@ -48,8 +50,9 @@ def find_peak(
     for _ in range(iterations):
         gradient, curvature = score(x)
         # A flat prior adds the same curvature, so that no posterior comes out wider than its prior.
-        gradient, curvature = gradient - is_normal * x, curvature + np.eye(x.size)
-        step = _bounded_step(x, gradient, curvature, bounds)
+        gradient, curvature = gradient - is_normal * x, curvature + identity
+        solved = _solved(curvature, np.vstack([gradient, identity[bounded]]).T)
+        step = _bounded_step(x[bounded], bounds[bounded], bounded, solved[:, 0], solved[:, 1:])
         step /= max(abs(step).max() / LONGEST_STEP, 1)
         best, stride, expected = current, 0.0, gradient @ step
         for trial in STRIDES:
@@ -77,16 +80,22 @@ def find_peak(
     )
 
 
-def _bounded_step(x: Array, gradient: Array, curvature: Array, bounds: Array) -> Array:
-    """Newton's step, with each variable that would cross its bound held there, the worst first."""
-    bounded = np.flatnonzero(np.isfinite(bounds))
-    solved = np.linalg.solve(curvature, np.column_stack([gradient, np.eye(x.size)[:, bounded]]))
-    free_step, responses = solved[:, 0], solved[:, 1:]
+def _solved(matrix: Array, right: Array) -> Array:
+    """By Cholesky's method, which is the fastest, unless rounding has left the matrix indefinite."""
+    _, solution, failed = dposv(matrix, right)
+    return np.linalg.solve(matrix, right) if failed else solution
+
+
+def _bounded_step(x: Array, bounds: Array, bounded: Array, free_step: Array, responses: Array) -> Array:
+    """Newton's step, with each variable that would cross its bound held there, the worst first.
+
+    `x` and `bounds` are of the `bounded` variables alone, and `responses` are their columns of the covariance.
+    """
     step, goal, held = free_step, np.zeros(bounded.size), np.zeros(bounded.size, bool)
-    while (beyond := ~held * (abs(x + step)[bounded] - bounds[bounded])).max(initial=0) > 0:
-        worst = np.argmax(beyond)
-        held[worst], goal[worst] = True, np.copysign(bounds, x + step)[bounded[worst]] - x[bounded[worst]]
-        forces = np.linalg.solve(responses[bounded[held]][:, held], (goal - free_step[bounded])[held])
+    while (beyond := ~held * (abs(reached := x + step[bounded]) - bounds)).max(initial=0) > 0:
+        worst = beyond.argmax()
+        held[worst], goal[worst] = True, np.copysign(bounds[worst], reached[worst]) - x[worst]
+        forces = _solved(responses[bounded[held]][:, held], (goal - free_step[bounded])[held])
         step = free_step + responses[:, held] @ forces
     return step
 

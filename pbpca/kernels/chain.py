@@ -6,6 +6,7 @@ Its target is `stages.peakbag.density.log_density`, which every move keeps exact
 import numpy as np
 
 from pbpca.basics import Array
+from pbpca.kernels.borrowing import borrowed
 from pbpca.kernels.chain_proposals import (
     hand_over,
     propose_half_turn,
@@ -103,6 +104,7 @@ def run_chain(
 
     The last starts at 0. `work` is 2 x terms. With `tuning`, the steps adapt.
     """
+    chain, work, rng = borrowed((chain, work, rng))
     terms, bins = chain.model.terms, chain.model.bins
     for sweep in range(len(values) * thinning):
         if sweep % REDRAW_EVERY == 0:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pbpca.basics import Array
+from pbpca.kernels.borrowing import borrowed
 from pbpca.kernels.jit import kernel
 from pbpca.kernels.likelihood import Problem, log_posterior
 from pbpca.kernels.reference import Reference, advance
@@ -12,4 +13,5 @@ from pbpca.kernels.reference import Reference, advance
 def walker(
     problem: Problem, reference: Reference, points: Array, floor: float, rng: np.random.Generator
 ) -> tuple[Array, int]:
+    problem, reference, points, rng = borrowed((problem, reference, points, rng))
     return advance(log_posterior, problem, reference, points, floor, rng)

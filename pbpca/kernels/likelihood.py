@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pbpca.basics import Array
+from pbpca.kernels.borrowing import borrowed
 from pbpca.kernels.comb import GLOBALS, LN10, NU, PER_ORDER, WIDTH, Grid, add_lines, fill_model, fill_ridges
 from pbpca.kernels.jit import helper, kernel
 from pbpca.kernels.mixture import log_mixture
@@ -137,6 +138,7 @@ def _fill_transfer(x: Array, problem: Problem) -> None:
 @kernel
 def evaluate(x: Array, problem: Problem) -> tuple[float, float]:
     """The log likelihood, with the given observations' terms, and the log prior, at the latent variables `x`."""
+    x, problem = borrowed((x, problem))
     latent, theta = problem.latent, problem.theta
     count = latent.loadings.shape[1]
     for i in range(GLOBALS):
@@ -163,6 +165,7 @@ def log_posterior(x: Array, problem: Problem) -> float:
 
 @kernel
 def _render(theta: Array, problem: Problem, out: Array) -> None:
+    theta, problem, out = borrowed((theta, problem, out))
     fill_model(theta, problem.grid, problem.at_knots, problem.ridges, out)
     for i in range(problem.transfer.size):
         out[i] *= problem.transfer[i]
@@ -176,6 +179,7 @@ def fill_slopes(problem: Problem, varied: Array, slopes: Array, residuals: Array
     The rows are the parameters `varied`, and then the transfer's variables. The columns are the bins, and then the
     given radial mode. For a level, the derivative is in the level itself.
     """
+    problem, slopes = borrowed((problem, slopes))
     grid, theta, model, ridges = problem.grid, problem.theta, problem.model, problem.ridges
     bins, before = model.size, ridges.copy()
     scale = np.empty(bins, f32)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pbpca.basics import Array
+from pbpca.kernels.borrowing import borrowed
 from pbpca.kernels.jit import helper, kernel
 
 # `phase` is g at the pivot. d01, its slope per order and the scatter of the p modes are in dnu.
@@ -102,6 +103,7 @@ def explore(points: Array, steps: Array, noise: Array, thresholds: Array, data: 
     `noise` and `thresholds` (sweeps x parameters) are normal and exponential draws. Each point is moved in place to the
     best that its chain found, and the log posterior there is returned.
     """
+    data = borrowed(data)
     best, density, x, strides = np.empty(len(points)), np.empty(data.nu.size), np.empty(SIZE), np.empty(SIZE)
     for row in range(len(points)):
         for k in range(SIZE):
@@ -137,6 +139,7 @@ def scan(g: Array, first: Array, floor: Array, combs: Array) -> tuple[Array, Arr
     """
     best, choice, columns = np.zeros(len(g), np.float32), np.zeros(len(g), np.int64), first.size
     triplet, doublet = np.empty(columns, np.float32), np.empty(columns, np.float32)
+    triplet_bits, doublet_bits = triplet.view(np.int32), doublet.view(np.int32)
     for trial in range(len(g)):
         for k in range(columns):
             triplet[k] = doublet[k] = first[k]
@@ -146,9 +149,13 @@ def scan(g: Array, first: Array, floor: Array, combs: Array) -> tuple[Array, Arr
                 sides = combs[i, low, k] + combs[i, high, k]
                 triplet[k] *= floor[i, k] + (sides + combs[i, central, k]) * np.float32(1 / 3)
                 doublet[k] *= floor[i, k] + sides * np.float32(1 / 2)
-        top, where = np.float32(0), 0
+        # Positive floats rank as their bits do, and the maximum of integers vectorises.
+        top = np.int32(0)
         for k in range(columns):
-            if max(triplet[k], doublet[k]) > top:
-                top, where = max(triplet[k], doublet[k]), k + columns * (doublet[k] > triplet[k])
-        best[trial], choice[trial] = top, where
+            top = max(top, np.int32(max(triplet_bits[k], doublet_bits[k])))
+        where = np.int32(2 * columns)
+        for k in range(columns):
+            own = k if triplet_bits[k] == top else k + columns if doublet_bits[k] == top else 2 * columns
+            where = min(where, np.int32(own))
+        best[trial], choice[trial] = np.int32(top).view(np.float32), where
     return best, choice

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pbpca.basics import Array
+from pbpca.kernels.borrowing import borrowed
 from pbpca.kernels.jit import helper, kernel
 from pbpca.kernels.vector import log32
 
@@ -115,6 +116,7 @@ def reduce_peaks(peaks: Array, means: Array, precisions: Array, patch: Patch, pe
 
     Those with a prior (a row of `precisions` that is not 0) are always kept. The others are sorted by centre.
     """
+    peaks, means, precisions, patch = borrowed((peaks, means, precisions, patch))
     gains, merged = np.ones(len(peaks)), np.empty(3)
     for i in range(len(peaks)):
         _add(peaks[i], 1.0, patch.model)

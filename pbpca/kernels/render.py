@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from pbpca.basics import Array
+from pbpca.kernels.borrowing import borrowed
 from pbpca.kernels.jit import helper, kernel
 from pbpca.kernels.profiles import EVEN, LN_STRENGTH_STEP, LN_WIDTH_STEP, NARROWEST, ODD, PHASES, STRENGTHS
 from pbpca.kernels.rotation import higher_splitting, multiplet_share
@@ -229,6 +230,7 @@ def accept_or_undo(model: Model, begin: int, end: int, threshold: float) -> bool
 @kernel
 def redraw(model: Model) -> None:
     """Every term afresh, which also clears the rounding that the running model gathers."""
+    model = borrowed(model)
     bins = model.bins
     for i in range(bins.shape[1]):
         bins[TRIAL, i] = 0

@@ -19,6 +19,7 @@ from pbpca.prior.mixed_modes import Normal, StatePrior
 
 POINT = np.dtype([(name, float) for name in PARAMETERS])
 MOST_PEAKS, MOST_TRIALS = 64, 25_000  # the second is of dpi1 and splitting
+RESCANNED = 2000  # of those trials
 GRID_STEP = 0.11  # in turns of u, for a typical peak
 FEWEST_SPACINGS, COARSEST_CORE = 30, 0.08  # the second is in uHz
 OUTER_PEAKS = 1.5  # in sigmas of the periods
@@ -166,7 +167,8 @@ def _scan(problem: PeakProblem, prior: StatePrior, g: Array) -> tuple[Array, Arr
     g_modes = problem.dnu / physics.g_spacing(problem.nu[:, None], prior.typical_dpi1)
     scatter_g = np.hypot(GRID_SCATTER_G, np.exp(points["ln_scatter_g"][0]))
     at_each_phase = (fine[:, None] + fine[:: FINE_PHASES // PHASES]) % FINE_PHASES
-    for q, d01, ln_p in _stretchings(problem, prior):
+    rows = np.arange(len(g))
+    for q, d01, ln_p in sorted(_stretchings(problem, prior), key=lambda each: -each[2][0]):
         p = problem.order[:, None] + d01
         rate, profile = physics.stretch_rate(p, q), physics.peak_profile(p, q, hyper.EVEN_SHARE)
         variance = (error * (rate + g_modes)) ** 2 + scatter_g**2 + (GRID_SCATTER_P * rate) ** 2
@@ -178,12 +180,14 @@ def _scan(problem: PeakProblem, prior: StatePrior, g: Array) -> tuple[Array, Arr
             np.repeat(part, PHASES, axis=-1).astype(np.float32)
             for part in (np.exp(ln_p - ln_p[0]), SCAN_SCALE - on_comb)
         )
-        likelihood, choice = kernels.scan(g, first, floor, combs)
+        likelihood, choice = kernels.scan(g[rows], first, floor, combs)
         value = np.log(likelihood.astype(float) + 1e-300) + ln_p[0]
-        better = np.flatnonzero(value > best)
-        is_doublet, offset, phase = np.unravel_index(choice[better], (2, d01.size, PHASES))
-        best[better], points["ln_q"][better], points["d01"][better] = value[better], np.log(q), d01[offset]
+        better = rows[is_better := value > best[rows]]
+        is_doublet, offset, phase = np.unravel_index(choice[is_better], (2, d01.size, PHASES))
+        best[better], points["ln_q"][better], points["d01"][better] = value[is_better], np.log(q), d01[offset]
         points["phase"][better], points["logit_cos_i"][better] = phase / PHASES, np.where(is_doublet, DOUBLET, TRIPLET)
+        # A comb shows at any q, though less sharply, so the others are tried on the best trials alone.
+        rows = np.flatnonzero(best >= np.sort(best)[-RESCANNED:][0])
     return points, best
 
 

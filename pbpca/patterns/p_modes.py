@@ -90,7 +90,8 @@ def _trend(star: Identification, by_order: Array, nu: Array) -> Array:
     if at.size <= hyper.ORDERS_PER_DEGREE:
         return np.interp(nu, at, by_order)
     degree = int(np.clip(at.size // hyper.ORDERS_PER_DEGREE, 2, hyper.TREND_DEGREE))
-    return np.polynomial.Chebyshev.fit(at, by_order, degree)(np.clip(nu, at[0], at[-1]))
+    x, wanted = ((np.clip(each, at[0], at[-1]) - at.mean()) / (at[-1] - at[0]) for each in (at, nu))
+    return np.polyval(np.linalg.lstsq(np.vander(x, degree + 1), by_order)[0], wanted)
 
 
 def max_splitting(star: Identification, prior: PModePrior) -> float:

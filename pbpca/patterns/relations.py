@@ -198,7 +198,8 @@ class AsymptoticRelation(Relation):
     def _cosines(self, nu: Array) -> Array:
         """Of the period, from one end of the table to the other."""
         longest, shortest = 1 / self._table[[0, -1]]
-        return np.cos(np.pi * np.outer((1 / nu - shortest) / (longest - shortest), self._harmonics))
+        angles = np.outer(np.pi * (1 / nu - shortest) / (longest - shortest), self._harmonics)
+        return np.cos(angles, dtype=np.float32).astype(float)  # numpy vectorises only single precision
 
     @cached_property
     def _table_cosines(self) -> Array:

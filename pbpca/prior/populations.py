@@ -101,7 +101,9 @@ def neighbours_at(
     """The rows of a population's nearest stars, and their values once moved along the trends to this numax."""
     rows = _members(table)[state]
     rows = rows[np.isin(rows, list(own), invert=True)]
-    rows = rows[np.argsort(abs(table["numax"][rows] - log_numax), kind="stable")[:count]]
+    distance = abs(table["numax"][rows] - log_numax)
+    is_near = distance <= np.sort(distance)[:count][-1]
+    rows = rows[is_near][np.argsort(distance[is_near], kind="stable")[:count]]
     values = table.values[rows]
     return rows, with_dwarf_widths(
         values - trend(table, values[:, 0]) + trend(table, np.array([log_numax])), 10**log_numax

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp, ndtr
+from scipy.special import ndtr
 
 from pbpca.basics import Array
 from pbpca.inference.many_peaks import Gaussian, PeakedRun, sample_peaks
@@ -209,7 +209,7 @@ class Combs:
     def _ln_odds_of(self, chosen: Array, of_hump: float) -> float:
         """Of some points, and of a share of the envelope without a comb, against the rest."""
         ours, others = (
-            logsumexp(np.append(self.ln_weights[rows], self.ln_hump_share + np.log(max(share, 1e-300))))
+            np.logaddexp.reduce(np.append(self.ln_weights[rows], self.ln_hump_share + np.log(max(share, 1e-300))))
             for rows, share in ((chosen, of_hump), (~chosen, 1 - of_hump))
         )
         return float(ours - others)

@@ -62,8 +62,7 @@ class _Trials(NamedTuple):
     numax: Array
     dnu: Array
     weight: Array  # how common such stars are
-    cells: Array  # of each degree, trial and order
-    halvings: Array  # of the envelope, at each trial's orders
+    places: Array  # of each degree, order and trial: LEVELS times its cell, plus the halvings of the envelope there
 
 
 def second_comb(
@@ -71,20 +70,19 @@ def second_comb(
 ) -> SecondStar | None:
     """The odds of a second star, summed over the trials and their heights, and its likeliest numax."""
     trials = _trials(table)
+    in_range = slice(*np.searchsorted(trials.numax, first.nu[[0, -1]]))
+    numax, places = trials.numax[in_range], trials.places[..., in_range]
     # At the star's own dnu, the misfit of its modes and their sidelobes would pass for a comb.
-    is_tried = (first.nu[0] < trials.numax) & (trials.numax < first.nu[-1])
-    is_tried &= abs(trials.dnu / star.dnu - 1) > DNU_WINDOW / 2
-    if star.numax > spectrum.nyquist or not is_tried.any():
+    weight = trials.weight[in_range] * (abs(trials.dnu[in_range] / star.dnu - 1) > DNU_WINDOW / 2)
+    if star.numax > spectrum.nyquist or not weight.any():
         return None
-    cells, weight = trials.cells[:, is_tried], trials.weight[is_tried]
-    gains = _mode_gains(spectrum, star, first, np.arange(cells.min(), cells.max() + 1), search)
-    places, halvings = cells - cells.min(), trials.halvings[is_tried]
-    ln_odds = np.log(weight / weight.sum()) + [
-        np.sum([gain.take(level * gain.shape[1] + place) for gain, place in zip(gains, places, strict=True)], (0, 2))
-        for level in (np.minimum(halvings + peak, LEVELS - 1) for peak in range(LEVELS // 2))
-    ]
-    odds = np.exp(ln_odds - ln_odds.max()).mean(axis=0)
-    return SecondStar(float(ln_odds.max() + np.log(odds.sum())), float(trials.numax[is_tried][odds.argmax()]))
+    cells = np.arange(places.min() // LEVELS, places.max() // LEVELS + 1)
+    levels = np.minimum(np.arange(LEVELS)[:, None] + np.arange(LEVELS // 2), LEVELS - 1)  # for each height at numax
+    ln_odds = np.where(weight[:, None] > 0, np.zeros(LEVELS // 2), -np.inf)
+    for gains, place in zip(_mode_gains(spectrum, star, first, cells, search), places, strict=True):
+        ln_odds += gains.T[:, levels].reshape(-1, LEVELS // 2).take(place - LEVELS * cells[0], axis=0).sum(axis=0)
+    odds = np.exp(ln_odds - ln_odds.max()).mean(axis=1) * weight / weight.sum()
+    return SecondStar(float(ln_odds.max() + np.log(odds.sum())), float(numax[odds.argmax()]))
 
 
 def _cell_of(nu: Array | float) -> Array:
@@ -108,12 +106,12 @@ def _trials(table: PriorTable) -> _Trials:
     radial = radial_frequency(n, p["numax"], p["dnu"], p["epsilon"], p["alpha"])
     modes = np.maximum([radial, radial + p["dnu"] / 2, radial - p["d02"]], LOWEST / 2)
     counts = np.bincount(np.searchsorted(log_numax, known[:, 0]), minlength=numax.size)[: numax.size]
+    halvings = np.minimum(np.rint(((radial - p["numax"]) / p["env_width"]) ** 2 / np.log(4)), LEVELS - 1)
     return _Trials(
         numax=numax,
         dnu=p["dnu"][:, 0],
         weight=uniform_filter1d(counts + NEIGHBOURS / numax.size, CELLS_PER_ORDER * TRIALS_PER_CELL),
-        cells=np.rint(_cell_of(modes)).astype(np.int32),
-        halvings=np.rint(((radial - p["numax"]) / p["env_width"]) ** 2 / np.log(4)).astype(np.int32),
+        places=(LEVELS * np.rint(_cell_of(modes)) + halvings).swapaxes(1, 2).astype(np.int32, order="C"),
     )
 
 

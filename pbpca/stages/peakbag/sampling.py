@@ -122,12 +122,13 @@ def _learn(terms: Terms, trace: Trace) -> None:
     """
     counts = trace.present.sum(axis=0)
     rows = np.flatnonzero(counts >= FEWEST_TO_LEARN)
-    x, c, present = trace.values[:, rows], trace.centres[:, rows], trace.present[:, rows, None]
-    precision, var_x, var_c = terms.precision[rows], x.var(axis=0, where=present), c.var(axis=0, where=present)
+    x, c, present = (np.moveaxis(part, 0, -1)[rows] for part in (trace.values, trace.centres, trace.present[..., None]))
+    weights = present.swapaxes(1, 2) / counts[rows, None, None]
+    precision, (var_x, var_c) = terms.precision[rows], (((y - y @ weights) ** 2 @ weights)[..., 0] for y in (x, c))
     slope = np.minimum(2 * var_x * precision / (1 + np.sqrt(1 + 4 * var_x * var_c * precision**2)), 1)
     # Quartiles describe the main peak of a posterior that has several.
-    ranked = np.sort(np.where(present, x - slope * c, np.inf), axis=0)
-    low, middle, high = (ranked[counts[rows] * quarter // 4, np.arange(rows.size)] for quarter in (1, 2, 3))
+    ranked = np.sort(np.where(present, x - slope[..., None] * c, np.inf))
+    low, middle, high = (ranked[np.arange(rows.size), :, counts[rows] * quarter // 4] for quarter in (1, 2, 3))
     spread = np.where(high > low, SPREAD_PER_QUARTILE_RANGE * (high - low), terms.step[rows])
     spread = np.minimum(spread, np.maximum(precision, 1e-300) ** -0.5)
     terms.guess[rows], terms.slope[rows], terms.spread[rows] = middle, slope, spread * terms.is_free[rows]
@@ -165,11 +166,11 @@ def mode_samples(chain: Chain, modes: ModeList, trace: Trace, rng: np.random.Gen
     terms, count = chain.model.terms.view(np.recarray), len(modes)
     values, present = trace.values[:, :count].copy(), trace.present[:, :count]
     sweep, row = np.nonzero(~present)
+    sigmas = np.where(terms.precision > 0, terms.precision, np.inf) ** -0.5
+    are_flat = (terms.is_free > 0) & (sigmas == 0)
     for k in np.flatnonzero(terms.is_free[:count].any(axis=0)):
-        low, high, precision = (column[row, k] for column in (terms.low, terms.high, terms.precision))
-        drawn, is_normal = trace.centres[sweep, row, k], precision > 0
-        is_flat = (terms.is_free[row, k] > 0) & ~is_normal
-        drawn[is_normal] += rng.standard_normal(is_normal.sum()) / np.sqrt(precision[is_normal])
+        low, high, sigma, is_flat = (column[:, k].take(row) for column in (terms.low, terms.high, sigmas, are_flat))
+        drawn = trace.centres[sweep, row, k] + sigma * rng.standard_normal(row.size)
         drawn[is_flat] = rng.uniform(low[is_flat], high[is_flat])
         values[sweep, row, k] = drawn.clip(low, high)
     parameters = star_parameters(modes)

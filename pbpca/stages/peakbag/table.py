@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pbpca.basics import Array
-from pbpca.inference.summary import ONE_SIGMA
+from pbpca.inference.summary import one_sigma
 from pbpca.physics.profile import peak_height
 from pbpca.records.mode_table import SOURCES, ModeTable
 from pbpca.records.modes import ModeSamples
@@ -54,7 +54,7 @@ def summarise(samples: ModeSamples, spectrum: Spectrum, count: int) -> Summary:
     stored = {f"{name}_{row}": draws[name][:, row] for row in range(len(modes)) for name in STORED}
     draws["height"] = peak_height(draws["amplitude"].astype(float) ** 2, draws["width"])
     draws["splitting"] = _splittings(samples, draws["nu"], np.take_along_axis(samples.splitting, sweeps, axis=0))
-    percentiles = {name: _percentiles(values) for name, values in draws.items()}
+    percentiles = {name: one_sigma(values) for name, values in draws.items()}
 
     # The factor holds for a resolved line whose error comes from the data.
     factor, is_corrected = np.ones(len(modes)), (p_detect >= DETECTED) & (modes.precedence > 0)
@@ -72,13 +72,6 @@ def summarise(samples: ModeSamples, spectrum: Spectrum, count: int) -> Summary:
         percentiles=np.stack([percentiles[name].T for name in QUANTITIES], axis=1),
         gap_factor=factor,
     )
-
-
-def _percentiles(draws: Array) -> Array:
-    """As `np.percentile`, which is several times slower than one sort."""
-    ranked, place = np.sort(draws.T, axis=1).T.astype(float), np.array(ONE_SIGMA) / 100 * (len(draws) - 1)
-    below = place.astype(int)
-    return ranked[below] + (place - below)[:, None] * (ranked[below + 1] - ranked[below])
 
 
 def _splittings(samples: ModeSamples, nu: Array, splitting: Array) -> Array:
