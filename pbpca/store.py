@@ -6,6 +6,7 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields, is_dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self, get_type_hints
 
@@ -28,6 +29,7 @@ Provenance = dict[str, dict[str, Any]]  # by stage: how it was made
 
 _RECORDS: dict[str, type] = {"identify": Identification, "dipoles": Dipoles}
 _DIAGNOSTICS = frozenset(each.name for each in fields(Diagnostics))
+_COMPRESSED_FROM, _BY_COLUMN = 400, ("posterior", "prior_samples")  # the first is in bytes
 _MODE_ROW = np.dtype([(column.name, float) for column in fields(ModeTable)])
 _MODE_ROW_TYPE = h5py.h5t.py_create(_MODE_ROW)
 
@@ -198,10 +200,24 @@ def _read_provenance(file: Any) -> Provenance:
 
 def _write_array(group: Any, name: str, values: Array) -> Any:
     values = np.char.encode(values, "utf-8") if np.asarray(values).dtype.kind == "U" else np.asarray(values)
-    if not (values.size and values.ndim):
-        return group.create_dataset(name, data=values)
-    # In one chunk, an even frequency grid shrinks to a third of its size in many.
-    return group.create_dataset(name, data=values, chunks=values.shape, shuffle=True, compression=1, fletcher32=True)
+    layout = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    layout.set_obj_track_times(False)
+    if values.nbytes < _COMPRESSED_FROM:  # in the dataset's header, which has a checksum too
+        layout.set_layout(h5py.h5d.COMPACT)
+    else:  # a parameter's samples compress best on their own, and anything else in one chunk
+        layout.set_chunk((len(values), 1) if name in _BY_COLUMN else values.shape)
+        layout.set_shuffle()
+        layout.set_deflate(1)
+        layout.set_fletcher32()
+    space = h5py.h5s.create_simple(values.shape)
+    dataset = h5py.h5d.create(group.id, name.encode(), _stored_type(values.dtype), space, layout)
+    dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, np.ascontiguousarray(values))
+    return dataset
+
+
+@lru_cache(maxsize=64)
+def _stored_type(dtype: np.dtype) -> Any:
+    return h5py.h5t.py_create(dtype, logical=True)
 
 
 def _read_array(dataset: Any) -> Array:
@@ -237,7 +253,7 @@ def _write_fit(group: Any, fit: Fit) -> None:
     for name, values in fit.modes.columns().items():
         rows[name] = values
     _write_array(group, "modes", rows)
-    _write_json(_write_array(group, "posterior", fit.posterior.samples), "names", fit.posterior.names)
+    _write_json(h5py.Dataset(_write_array(group, "posterior", fit.posterior.samples)), "names", fit.posterior.names)
     folder = group.create_group("arrays")
     for name, values in fit.arrays.items():
         _write_array(folder, name, values)

@@ -20,11 +20,13 @@ def contrasts(power: Array) -> tuple[Array, int]:
     first = np.flatnonzero(np.isfinite(power[:-lags]))
     first = first[:: first.size // PAIRS + 1]
     sums, counts = np.zeros(lags), np.zeros(lags)
+    windows = sliding_window_view((power / np.nanmax(power)).clip(1e-37).astype(np.float32), lags + 1)
     for some in np.array_split(first, first.size // 200 + 1):  # few enough to stay in the processor's cache
-        runs = sliding_window_view(power, lags + 1)[some]
+        runs = windows[some]
         contrast = np.abs(runs[:, 1:] - runs[:, :1]) / (runs[:, 1:] + runs[:, :1])
-        sums += np.fmax(contrast, 0).sum(axis=0)
-        counts += np.isfinite(contrast).sum(axis=0)
+        is_known = np.isfinite(contrast)
+        sums += np.ones(some.size, np.float32) @ np.where(is_known, contrast, 0)
+        counts += np.ones(some.size, np.float32) @ is_known
     return sums / counts.clip(1), max(1, first.size)
 
 

@@ -14,6 +14,7 @@ from pbpca.data.filters import BLEND, Filters, choose_filters, cutoff_above_star
 from pbpca.data.periodogram import close_long_gaps, power_density, sampling_window
 from pbpca.data.weights import noise_weights
 from pbpca.records.observations import LightCurve, Spectrum
+from pbpca.records.precision import to_bits
 from pbpca.survey.data_settings import DataSettings
 
 log = logging.getLogger(__name__)
@@ -78,10 +79,10 @@ def binned_for_plots(lightcurve: LightCurve) -> LightCurve:
     """A few thousand means, spread over the times that have data."""
     lightcurve = replace(lightcurve, error=np.empty(0))
     if lightcurve.time.size <= PLOTTED_POINTS:
-        return lightcurve
+        return replace(lightcurve, flux=to_bits(lightcurve.flux))
     width = np.minimum(np.diff(lightcurve.time), 1.0).sum() / PLOTTED_POINTS
     time, flux, _ = bin_means(lightcurve.time, lightcurve.flux, width)
-    return replace(lightcurve, time=time, flux=flux.astype(np.float32), exposure=max(lightcurve.exposure, width * DAY))
+    return replace(lightcurve, time=time, flux=to_bits(flux), exposure=max(lightcurve.exposure, width * DAY))
 
 
 def _gain(unscattered: float, filtered: float) -> float:

@@ -93,9 +93,11 @@ def _solve(loose: LoosePeaks, chains: int, least_ln_odds: float, rng: np.random.
     seen, core = loose.seen, loose.prior.core
     least_ln_odds = max(least_ln_odds, -np.inf if seen.radial.multiplets else LEAST_START)
     starts = find_starts(seen, loose.prior, chains, rng)
-    solutions = distinct(
-        [fit for start in starts if start.ln_odds > least_ln_odds for fit in _fits(loose, start.guess())]
-    )
+    fits: list[MixedDipoles] = []
+    for start in starts:
+        if start.ln_odds > least_ln_odds:
+            fits += _fits(loose, start.guess(), is_split=_is_surely_split(fits))
+    solutions = distinct(fits)
     solutions = distinct(solutions + [fit for each in solutions for fit in _as_doublets(loose, each.fit)])
     if solutions and core.magnetic and not (seen.radial.multiplets or solutions[0].fit.relation.has_field):
         # A field's mean shift looks like another dpi1, so the search does not look for it.
@@ -123,14 +125,20 @@ def _as_doublets(loose: LoosePeaks, fit: RelationFit) -> list[MixedDipoles]:
     return fits
 
 
-def _fits(loose: LoosePeaks, guess: Guess) -> list[MixedDipoles]:
-    """Of each relation that may describe the peaks."""
+def _is_surely_split(fits: list[MixedDipoles]) -> bool:
+    split, unsplit = ([each.ln_z for each in fits if each.fit.relation.is_split == kind] for kind in (True, False))
+    return bool(split) and max(split) > max(unsplit) + 2 * HOPELESS
+
+
+def _fits(loose: LoosePeaks, guess: Guess, *, is_split: bool) -> list[MixedDipoles]:
+    """Of each relation that may describe the peaks; `is_split` where their multiplets are already plain."""
     radial, core, fitted = loose.seen.radial, loose.prior.core, MixedDipoles.fitted
     relation = AsymptoticRelation(radial=radial, core=core, pivot=guess.pivot, span=loose.seen.span)
-    even = fitted(loose, relation, guess)
     if not radial.multiplets:
         has_field = abs(guess.values["asymmetry"].item()) > hyper.WEAKEST_FIELD
-        return [even, fitted(loose, relation, guess, is_split=True, has_field=has_field)]
+        split = fitted(loose, relation, guess, is_split=True, has_field=has_field)
+        return [split] if is_split else [fitted(loose, relation, guess), split]
+    even = fitted(loose, relation, guess)
     coupled = CoupledModes.about(relation, guess.values["dpi1"].item(), guess.values["phase"].item())
     if not 0 < coupled.g.size <= hyper.MOST_COUPLED_G_MODES:
         return [even]

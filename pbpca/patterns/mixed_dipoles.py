@@ -23,6 +23,7 @@ from pbpca.prior.p_modes import WIDTHS_OF_FREEDOM
 from pbpca.records.dipoles import SolvedRelation
 from pbpca.records.mode_table import ModeTable
 from pbpca.records.modes import ModeList
+from pbpca.records.precision import exact_grid
 
 SIGMAS = 3 * NEAR  # of the grid in dpi1, whose priors may pull it far
 WORTH_FITTING = 1.0  # the expected gain in ln L from which a predicted mode gets a row
@@ -129,10 +130,10 @@ class MixedDipoles:
     def stretched_periods(self) -> dict[str, Array]:
         """The period in which the m=0 modes are evenly spaced, by dpi1."""
         relation, values = self.fit.relation, self.fit.values
-        nu = np.linspace(*relation.span, STRETCH_POINTS)
+        nu = exact_grid(np.linspace(*relation.span, STRETCH_POINTS))
         p = relation.p(values, nu)
         shift = physics.stretched_phase(p, relation.q(values, nu)) - np.round(np.median(p))
-        return {"stretch_nu": nu, "stretch_tau": physics.MEGA / nu - self.dpi1 * shift}
+        return {"stretch_nu": nu, "stretch_tau": (physics.MEGA / nu - self.dpi1 * shift).astype(np.float32)}
 
     def mode_list(self) -> ModeList:
         """A mode's prior comes from the other modes' peaks, and its odds from the power that it should have."""

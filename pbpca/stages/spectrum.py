@@ -10,6 +10,7 @@ from pbpca.data.subtraction import Prewhitened, without_drifts, without_signals
 from pbpca.patterns.lines import drift_widths, signals_in
 from pbpca.patterns.spikes import local_level
 from pbpca.records.observations import LightCurve, Spectrum, Target
+from pbpca.records.precision import exact_grid, to_bits
 from pbpca.records.results import StarResult
 from pbpca.stages.identify.search import clear_numax
 from pbpca.survey.settings import Settings
@@ -23,12 +24,18 @@ ECLIPSED = 0.01  # the share of clipped points from which they are searched for 
 
 def prepared(target: Target, settings: Settings, data: LightCurve | Spectrum) -> StarResult:
     if isinstance(data, Spectrum):
-        return StarResult(target=target, spectrum=prepare_spectrum(data, settings, numax=None))
+        return StarResult(target=target, spectrum=_rounded(prepare_spectrum(data, settings, numax=None)))
     spectrum, likely = _with_given_numax(data, target, settings) if target.numax else _blind(data, target, settings)
     if likely and spectrum.frequency.size > LARGE_SPECTRUM:
         kept = spectrum.frequency <= max(KEPT_RANGE * max(likely), LEAST_KEPT)
         spectrum = replace(spectrum, **{name: vars(spectrum)[name][kept] for name in ("frequency", "power", "weight")})
-    return StarResult(target=target, spectrum=spectrum, lightcurve=binned_for_plots(data))
+    return StarResult(target=target, spectrum=_rounded(spectrum), lightcurve=binned_for_plots(data))
+
+
+def _rounded(spectrum: Spectrum) -> Spectrum:
+    frequency, window = exact_grid(spectrum.frequency), to_bits(spectrum.window, 16).astype(float)
+    lags = spectrum.window_lag.astype(np.float32).astype(float)
+    return replace(spectrum, frequency=frequency, power=to_bits(spectrum.power), window_lag=lags, window=window)
 
 
 def _with_given_numax(lightcurve: LightCurve, target: Target, settings: Settings) -> tuple[Spectrum, list[float]]:

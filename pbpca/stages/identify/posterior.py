@@ -18,6 +18,7 @@ from pbpca.prior.build import by_name, physical
 from pbpca.prior.learnt import STATES, beyond_table
 from pbpca.records.identification import Identification, Lines
 from pbpca.records.mode_table import ModeTable
+from pbpca.records.precision import rounded_samples, to_bits
 from pbpca.records.results import Posterior
 from pbpca.stages.identify.combs import DNU_WINDOW
 from pbpca.stages.identify.problem import Setup
@@ -83,7 +84,7 @@ def _as_posterior(setup: Setup, x: Array) -> Posterior:
     is_fitted, latent = setup.prior.loadings.any(axis=1), x[:, setup.latent]
     names = (*np.array(NAMES)[is_fitted].tolist(), *(f"latent_{k + 1}" for k in range(latent.shape[1])))
     samples = np.hstack([physical(setup.prior.theta(x))[:, is_fitted], latent])
-    return Posterior(names=names, samples=samples.astype(np.float32))
+    return Posterior(names=names, samples=rounded_samples(samples))
 
 
 def _is_flattened(setup: Setup) -> bool:
@@ -136,9 +137,9 @@ def background_curves(samples: Samples) -> dict[str, Array]:
     terms["background"] = total = np.sum(list(terms.values()), axis=0)
     if setup.treatment.name != RAW.name:
         terms["transfer"] = transfer
-    return {f"curve_{name}": np.median(term, axis=0) for name, term in terms.items()} | {
+    return {f"curve_{name}": to_bits(np.median(term, axis=0), 16) for name, term in terms.items()} | {
         "curve_nu": nu,
-        "curve_draws": total.astype(np.float32),
+        "curve_draws": to_bits(total),
         "fitted_range": np.array([fitted.min(), fitted.max()]),
     }
 
@@ -180,15 +181,15 @@ def prior_arrays(setup: Setup, modes: ModeTable, rng: np.random.Generator) -> di
     x = setup.prior.draw(rng, STORED_SAMPLES // 2)
     p = by_name(setup.prior.theta(x)[:, None])
     radial = radial_frequency(modes.n[modes.l == 0], p["numax"], p["dnu"], p["epsilon"], p["alpha"])
-    return {"prior_samples": _as_posterior(setup, x).samples, "prior_radial": radial.astype(np.float32)}
+    return {"prior_samples": _as_posterior(setup, x).samples, "prior_radial": rounded_samples(radial)}
 
 
 def background_record(curves: dict[str, Array], lines: Lines) -> Identification:
     return Identification(
         background_nu=curves["curve_nu"],
-        background_power=curves["curve_background"],
+        background_power=curves["curve_background"].astype(float),
         white=float(curves["curve_white"][-1]),
-        transfer=curves.get("curve_transfer", np.empty(0)),
+        transfer=curves.get("curve_transfer", np.empty(0)).astype(float),
         lines=lines,
     )
 

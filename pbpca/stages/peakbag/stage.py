@@ -10,6 +10,7 @@ from pbpca.records.diagnostics import Diagnostics
 from pbpca.records.identification import Identification
 from pbpca.records.modes import FittedModes, Interpretation, ModeList, ModeSamples, Revisable
 from pbpca.records.observations import DETECTED, Spectrum
+from pbpca.records.precision import exact_grid, rounded_samples, to_bits
 from pbpca.records.results import Fit, Posterior
 from pbpca.stages.peakbag import misfit, sampling, star_values, table
 from pbpca.stages.peakbag.glitch import helium_glitch
@@ -92,8 +93,8 @@ def reported_fit(
         "nu_covariance": covariance,
         "rhat": rhat[: is_detected.size],
         "ess": ess[: is_detected.size],
-        "model_nu": region.bins.nu[thinned],
-        "model_power": (sampled.mean_model * region.unit).astype(np.float32)[thinned],
+        "model_nu": exact_grid(region.bins.nu[thinned]),
+        "model_power": to_bits(sampled.mean_model[thinned] * region.unit),
     }
     columns = np.array(list(stored.values()), np.float32).reshape(len(stored), settings.samples)
     return Fit(
@@ -101,7 +102,7 @@ def reported_fit(
         labels=interpreted.labels,
         diagnostics=diagnostics,
         modes=measured.modes,
-        posterior=Posterior(names=tuple(stored), samples=columns.T),
+        posterior=Posterior(names=tuple(stored), samples=rounded_samples(columns.T)),
         arrays=arrays | dict(interpreted.arrays),
     )
 

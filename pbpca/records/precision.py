@@ -1,0 +1,33 @@
+"""Rounding off digits that are only noise, so that results compress.
+
+The stages do it, and not the store, so that a resumed run sees the same numbers as a whole one.
+"""
+
+import numpy as np
+
+from pbpca.basics import Array
+
+QUANTILES = 20
+
+
+def to_bits(values: Array, bits: int = 8) -> Array:
+    """In float32, with so many significant bits. With 8, the rms change is 0.17%, and the largest 0.4%."""
+    mantissa, exponent = np.frexp(np.asarray(values, np.float32))
+    return np.ldexp(np.round(mantissa * 2**bits), exponent - bits)
+
+
+def exact_grid(grid: Array) -> Array:
+    """The same even grid to a billionth, with a step whose multiples need no rounding."""
+    if grid.size < 2:
+        return grid
+    step = (grid[-1] - grid[0]) / (grid.size - 1)
+    unit = 2.0 ** (np.floor(np.log2(step)) - 30)
+    return unit * (np.round(grid[0] / unit) + np.round(step / unit) * np.arange(grid.size))
+
+
+def rounded_samples(samples: Array) -> Array:
+    """Each column in float32, to within a fiftieth of the sigma of its peak, or of each peak if it has several."""
+    ranked = np.sort(samples.T).T[np.arange(QUANTILES + 1) * (len(samples) - 1) // QUANTILES]
+    gap = np.sort(np.diff(ranked, axis=0), axis=0)[QUANTILES // 2 - 1].astype(float)
+    unit = np.ldexp(1.0, np.frexp(gap)[1] - 3)
+    return np.where(gap > 0, np.round(samples / unit) * unit, samples).astype(np.float32)
