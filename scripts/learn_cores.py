@@ -55,14 +55,16 @@ def measure(file: Path) -> dict:
     pattern, *others = choose.fit_patterns(result.target, radial, load_table(), chains, rng, {"CHeB": 1})
     if not isinstance(pattern, ClumpDipoles):
         return {}
-    trials, parts = pattern.walk.evidence
+    trials, parts, drifts = evidence = pattern.walk.evidence
+    learnt = hyper.learnt_cores()
+    kinds = np.r_[logsumexp(parts, axis=(1, 2)), logsumexp(drifts, axis=1)]
     by_trial = softmax(logsumexp(parts, axis=(0, 1)))
     found = {
-        "ln_odds": logsumexp(parts),
-        "glitches": logsumexp(parts, axis=(1, 2)) - np.log(hyper.learnt_cores()["glitches"]),
+        "ln_odds": evidence.ln_odds,
+        "glitches": kinds - np.log(learnt["glitches"] + learnt["drifts"]),
         "rotations": np.bincount(trials[:, 0], by_trial, len(hyper.WALK_ROTATIONS)),
     }
-    solutions = pattern.solutions(pattern.spacings(rng)) if pattern.ln_z - others[0].ln_z > SURE else []
+    solutions = pattern.solutions(pattern.spacings(rng)[0]) if pattern.ln_z - others[0].ln_z > SURE else []
     return found | (parameters(solutions[0].fit) if solutions else {})
 
 
@@ -92,9 +94,11 @@ def main() -> None:
     ln_odds = clump.ln_odds.dropna()
     patterned, walked = mixture_weights(np.c_[ln_odds, 0 * ln_odds])[0], clump.loc[ln_odds.index[ln_odds > 0]]
     rotations = 1 + np.sum(walked.rotations.tolist(), axis=0)
+    glitches, drifts = np.split(mixture_weights(np.array(walked.glitches.tolist())), [len(hyper.WALK_GLITCHES)])
     content = {
         "rotations": (rotations / rotations.sum()).tolist(),
-        "glitches": mixture_weights(np.array(walked.glitches.tolist())).tolist(),
+        "glitches": glitches.tolist(),
+        "drifts": drifts.tolist(),
         "CHeB": population(clump) | {"patterned": patterned},
     }
     rounded = json.loads(json.dumps(content), parse_float=lambda text: float(f"{float(text):.3g}"))

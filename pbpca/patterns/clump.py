@@ -11,7 +11,7 @@ from pbpca.patterns.loose_peaks import LoosePeaks
 from pbpca.patterns.matching import Guess
 from pbpca.patterns.mixed_dipoles import MixedDipoles, distinct
 from pbpca.patterns.mixed_solutions import FEWEST_G_MODES, SAME_SPACING, SAMPLES, MixedSolutions, unsolved
-from pbpca.patterns.phase_walk import TURN, PhaseWalk
+from pbpca.patterns.phase_walk import COARSE, TURN, PhaseWalk
 from pbpca.patterns.relations import AsymptoticRelation
 from pbpca.physics.mixed import MEGA, alias_step, g_spacing
 from pbpca.prior import mixed_modes as hyper
@@ -34,20 +34,24 @@ class ClumpDipoles:
     @cached_property
     def ln_z(self) -> float:
         patterned = self.loose.prior.core.patterned
-        return self.loose.ln_z + float(np.log(patterned / (1 - patterned)) + logsumexp(self.walk.evidence[1]))
+        return self.loose.ln_z + float(np.log(patterned / (1 - patterned)) + self.walk.evidence.ln_odds)
 
     def report(self, ln_z_rivals: float, settings: DipoleSettings, rng: np.random.Generator) -> Fit[Dipoles]:
-        dpi1, p_pattern = self.spacings(rng), expit(self.ln_z - ln_z_rivals)
+        (dpi1, is_drift), p_pattern = self.spacings(rng), expit(self.ln_z - ln_z_rivals)
         is_sure = p_pattern * np.mean(abs(dpi1 / np.median(dpi1) - 1) < WINDOW) >= settings.dpi1_probability
         if is_sure and (solutions := self.solutions(dpi1)):
+            # Neither the walk nor the relation's cosines are surely right, so they share the draws that have no drift.
+            dpi1[~is_drift & (np.arange(SAMPLES) % 2 == 0)] = np.nan
             return MixedSolutions(solutions=solutions, loose=self.loose, spacings=dpi1).solved(True, ln_z_rivals, rng)
         return unsolved(self.loose, p_pattern, settings, rng)
 
-    def spacings(self, rng: np.random.Generator) -> Array:
-        """Draws of dpi1."""
-        (trials, ln_odds), grid = self.walk.evidence, self.walk.prior.dpi1_grid
-        drawn = rng.choice(trials[:, 2], SAMPLES, p=softmax(logsumexp(ln_odds, axis=(0, 1))))
-        return np.interp(drawn + rng.random(SAMPLES) - 0.5, np.arange(grid.size), grid)
+    def spacings(self, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Draws of dpi1, and whether each is from a drift."""
+        (trials, walks, drifts), grid = self.walk.evidence, self.walk.prior.dpi1_grid
+        places = np.r_[trials[:, 2], np.arange(grid.size)]
+        ln_odds = np.r_[logsumexp(walks, axis=(0, 1)), np.repeat(logsumexp(drifts, axis=0) - np.log(COARSE), COARSE)]
+        drawn = rng.choice(places.size, SAMPLES, p=softmax(ln_odds))
+        return np.interp(places[drawn] + rng.random(SAMPLES) - 0.5, np.arange(grid.size), grid), drawn >= len(trials)
 
     def solutions(self, spacings: Array) -> list[MixedDipoles]:
         """The relation, fitted to the peaks from the median of these draws and from any other count of the modes."""
@@ -70,8 +74,9 @@ class ClumpDipoles:
     def _start(self, dpi1: float) -> tuple[AsymptoticRelation, Guess, float]:
         """The likeliest path that has about this spacing, and its splitting."""
         walk, seen, core = self.walk, self.loose.seen, self.loose.prior.core
-        (trials, ln_odds), grid, numax = walk.evidence, walk.prior.dpi1_grid, seen.radial.star.numax
-        is_near = abs(grid[trials[:, 2]] - dpi1) < alias_step(dpi1, numax) / 2
+        (trials, ln_odds, _), grid, numax = walk.evidence, walk.prior.dpi1_grid, seen.radial.star.numax
+        apart = abs(grid[trials[:, 2]] - dpi1)
+        is_near = apart <= max(alias_step(dpi1, numax) / 2, apart.min())
         glitch, phase, row = np.unravel_index(np.argmax(np.where(is_near, ln_odds, -np.inf)), ln_odds.shape)
         departure, period, weight = walk.path(int(glitch), int(phase), trials[row])
         (q, d01), pivot = walk.couplings[trials[row, 1]], MEGA / walk.period.mean()

@@ -45,7 +45,7 @@ def unsolved(loose: LoosePeaks, p_pattern: float, settings: DipoleSettings, rng:
 class MixedSolutions:
     solutions: list[MixedDipoles]  # by falling evidence
     loose: LoosePeaks  # which lists the modes if no solution is sure
-    spacings: Array | None = None  # draws of dpi1 from the walk of the phase, in a helium-burning star
+    spacings: Array | None = None  # a helium burner's draws of dpi1, with NaN for those that the solutions give
 
     @property
     def state(self) -> str:
@@ -116,8 +116,8 @@ class MixedSolutions:
         parts = [solution.draws(own, rng) for solution, own in zip(self._agreeing, counts, strict=True) if own]
         shuffled = rng.permutation(SAMPLES)
         draws = {name: np.concatenate([part[name] for part in parts])[shuffled] for name in parts[0]}
-        if self.spacings is not None:  # neither model of a glitch is surely right, so each gives half of the draws
-            dpi1 = np.where(shuffled % 2, self.spacings, draws["dpi1"])
+        if self.spacings is not None:
+            dpi1 = np.where(np.isnan(self.spacings), draws["dpi1"], self.spacings)
             draws["eps_g"] += MEGA / self.solutions[0].fit.relation.pivot * (1 / dpi1 - 1 / draws["dpi1"])
             draws["dpi1"] = dpi1
         return draws | {"eps_g": eps_g + wrapped(draws["eps_g"] - eps_g)}

@@ -2,12 +2,13 @@
 
 The spectrum is cut into cells of one g mode each, and the phase takes a random step from each cell to the next. That
 is a hidden Markov model, whose forward recursion sums over every glitch and every count of the modes at once.
+A glitch that is too strong for a walk is a drift: each radial order has a spacing and a phase of its own.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -25,6 +26,21 @@ TURN, EVEN = np.arange(PHASES) / PHASES, np.full(PHASES, 1 / PHASES, np.float32)
 FREE = np.array([physics.phase_steps(TURN, step) for step in hyper.FREE_STEPS])
 GLITCHES = np.array([[physics.phase_steps(TURN, *glitch, mean) for mean in TURN] for glitch in hyper.WALK_GLITCHES])
 COARSE, KEPT = 4, 30  # the first step along the prior's grid of dpi1, and the spacings that are then refined
+
+
+class Evidence(NamedTuple):
+    """The ln of each hypothesis's part in the odds of a pattern.
+
+    The odds are against dipoles that make no comb, or whose phases in the cells have nothing to do with each other.
+    """
+
+    trials: Array  # the likely ones
+    walks: Array  # glitches x phases x trials
+    drifts: Array  # drifts x the coarse steps of the prior's grid of dpi1
+
+    @property
+    def ln_odds(self) -> float:
+        return float(np.logaddexp(logsumexp(self.walks), logsumexp(self.drifts)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,12 +83,8 @@ class PhaseWalk:
         return cls(prior=prior, period=physics.MEGA / nu, ratios=ratios, couplings=np.c_[q, d01], stretched=stretched)
 
     @cached_property
-    def evidence(self) -> tuple[Array, Array]:
-        """The likely trials, and the ln of each one's part in the odds of a pattern, as glitches x phases x trials.
-
-        The odds are against dipoles that make no comb, or whose phases in the cells have nothing to do with each other.
-        A free walk needs no fine grid in dpi1 and none in phase, so it chooses each spacing's rotation and coupling.
-        """
+    def evidence(self) -> Evidence:
+        """A free walk needs no fine grid in dpi1 and none in phase, so it chooses a spacing's rotation and coupling."""
         prior, learnt, central = self.prior, hyper.learnt_cores(), len(self.couplings) - 1
         by_dpi1 = softmax(prior.dpi1_log_prior + np.log(prior.dpi1_grid)).reshape(-1, COARSE)
         ln_prior = np.log(np.outer(by_dpi1.sum(axis=1), learnt["rotations"]))
@@ -87,10 +99,15 @@ class PhaseWalk:
         best = np.arange(KEPT), np.argmax(ln_z + ln_prior[kept, rotation], axis=1)
         ln_share = logsumexp(ln_z + np.log(learnt["rotations"])[rotation], axis=1) - ln_z[best] - np.log(central)
 
+        top = np.argmax(ln_z[best] + ln_prior[kept, rotation][best])
+        drifts = self._drifts(_trials(np.arange(ln_prior.shape[1]), trials[best][top, 1], coarse)) + ln_prior
+        drifts = logsumexp(drifts, axis=2) + logsumexp(ln_z[top, :central]) - ln_z[top, :central].max() - np.log(central)
+
         trials = _trials(trials[best][:, :1], trials[best][:, 1:2], COARSE * kept + np.arange(COARSE)).reshape(-1, 3)
         ln_z = sum(np.log(total) for _, total in forward(self._cells(trials), GLITCHES))
         ln_z += (np.log(by_dpi1[kept[:, 0]]) + ln_share[:, None]).ravel() - ln_rivals
-        return trials, ln_z + np.log(learnt["glitches"])[:, None, None] - np.log(PHASES)
+        walks = ln_z + np.log(learnt["glitches"])[:, None, None] - np.log(PHASES)
+        return Evidence(trials, walks, drifts + np.log(learnt["drifts"])[:, None] - ln_rivals)
 
     def path(self, glitch: int, phase: int, trial: Array) -> tuple[Array, Array, Array]:
         """The likeliest departure of g from even spacing in each cell; the cell's period; and its weight."""
@@ -99,16 +116,19 @@ class PhaseWalk:
         for filtered, _ in reversed(list(forward(cells, steps))):
             path.insert(0, int(np.argmax(filtered * onward)))
             onward = steps[:, path[0]]
-        period = self.period[0] + self.prior.typical_dpi1 * (np.arange(len(path)) + 0.5)
         return (
             physics.wrapped(TURN[phase] - TURN[path]),
-            period,
+            self._borders[:-1] + self.prior.typical_dpi1 / 2,
             (1 - cells.mean(axis=(1, 2)) / cells.max(axis=(1, 2))) ** 2,
         )
 
+    @cached_property
+    def _borders(self) -> Array:
+        """Of the cells, in period."""
+        return np.arange(self.period[0], self.period[-1] + self.prior.typical_dpi1, self.prior.typical_dpi1)
+
     def _cells(self, trials: Array) -> Array:
-        borders = np.arange(self.period[0], self.period[-1] + self.prior.typical_dpi1, self.prior.typical_dpi1)
-        edges, dpi1 = np.searchsorted(self.period, borders), self.prior.dpi1_grid[trials[:, 2]]
+        edges, dpi1 = np.searchsorted(self.period, self._borders), self.prior.dpi1_grid[trials[:, 2]]
         centred = self.period - self.period.mean()
         return cell_likelihoods(self.ratios, self.stretched, centred, edges, trials, dpi1, hyper.SPOILT_CELLS)
 
@@ -117,6 +137,16 @@ class PhaseWalk:
         cells = self._cells(trials.reshape(-1, 3))
         walking = logsumexp(sum(np.log(total) for _, total in forward(cells, FREE)), axis=0) - np.log(len(FREE))
         return np.reshape([walking, np.log(cells @ EVEN).sum(axis=0)], (2, *trials.shape[:-1]))
+
+    def _drifts(self, trials: Array) -> Array:
+        """The ln likelihood of each drift about each trial, whose first axis runs along dpi1."""
+        cells = self._cells(trials.reshape(-1, 3))
+        orders = np.rint(np.interp(self._borders[:-1] + self.prior.typical_dpi1 / 2, self.period, self.stretched[-1]))
+        parts = np.split(cells, np.flatnonzero(np.diff(orders)) + 1)
+        ln_l = np.reshape([sum(np.log(z) for _, z in forward(part, FREE[0])) for part in parts], (-1, *trials.shape[:2]))
+        ln_dpi1, top = np.log(self.prior.dpi1_grid[trials[:, 0, 2]]), ln_l.max(axis=1, keepdims=True)
+        spreads = softmax(-0.5 * ((ln_dpi1[:, None] - ln_dpi1) / np.reshape(hyper.DRIFTS, (-1, 1, 1, 1))) ** 2, axis=-1)
+        return np.sum(np.log(spreads @ np.exp(ln_l - top) + 1e-300) + top, axis=1)
 
 
 def _trials(rotation: Array, coupling: Array | int, dpi1: Array) -> Array:

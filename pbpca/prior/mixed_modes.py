@@ -153,6 +153,7 @@ WALK_COUPLINGS = np.array([*((z, d01) for z in (-1.2, 0, 1.2) for d01 in (-0.024
 # A glitch is the scale of the phase's step from one g mode to the next, in turns, and the share of its departure that
 # the phase keeps. A free walk keeps all.
 WALK_GLITCHES, FREE_STEPS = ((0.018, 0.5), (0.022, 0.85), (0.035, 0.85), (0.04, 0.95), (0.08, 0.8)), (0.02, 0.05)
+DRIFTS = (0.03, 0.06, 0.12)  # a strong glitch instead gives each radial order a spacing that is off by so much, in ln
 COMB_BLUR, SPOILT_CELLS = 0.025, 0.003  # a line's least half width, in turns; the share of modes that lie anywhere
 COMB_SMOOTHNESS, SPIKINESS = 5.0, 4.0  # k of the rough likelihood; and the bins that count as one, without a comb
 FAINTEST_COMB = 0.12  # the dipoles' mean height over the background, below which an order is left out
