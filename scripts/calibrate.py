@@ -11,6 +11,8 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from types import ModuleType
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -26,6 +28,7 @@ from pbpca.quality.probabilities import CLUES, Clues
 # Normal priors on the coefficients, as (mean, sigma): the evidence is taken at its word until the stars say otherwise.
 PRIORS = {"ln_odds": (1.0, 0.3), "prior_distance": (0.0, 0.5), "one": (0.0, 5.0)}
 VAGUE = (0.0, 3.0)
+Result = TypeVar("Result")
 
 
 def fit(
@@ -53,27 +56,34 @@ def chosen(clues: Mapping, *events: str) -> Iterator[tuple]:
     return ((event, clues[event]) for event in events)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, default=Path("build/calibration"), help="for the data and diagnostics")
-    parser.add_argument("--resume", action="store_true", help="keep the diagnostics of the sets that have been fitted")
+def calibrating(description: str | None, work: Callable[[Workbench], Result]) -> Result:
+    """Read a calibration script's options, and do the `work` that needs the reference stars."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--folder", type=Path, default=Path("build/calibration"), help="for the data and the fits")
+    parser.add_argument("--resume", action="store_true", help="keep the fits that have been made")
     parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     try:
-        stars = training_stars(
-            Workbench(folder=folder, data=folder / "data", jobs=arguments.jobs, resume=arguments.resume)
-        )
+        return work(Workbench(folder=folder, data=folder / "data", jobs=arguments.jobs, resume=arguments.resume))
     except SkippedError as reason:
         sys.exit(f"Cannot calibrate: {reason}.")
+
+
+def write_constants(module: ModuleType, **constants: object) -> None:
+    file, lines = Path(str(module.__file__)), "".join(f"{name} = {value}\n" for name, value in constants.items())
+    file.write_text(f'"""{module.__doc__}"""\n\n{lines}')
+    subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", file], check=True)
+
+
+def main() -> None:
+    stars = calibrating(__doc__, training_stars)
     found = stars[stars.has_numax]
     decisions = fit(stars, stars.has_numax, dict(chosen(DECISION_CLUES, *OF_AN_OSCILLATOR)))
     decisions |= fit(found, found.has_dnu, dict(chosen(DECISION_CLUES, *OF_DNU)))
     listed = found[found.radial_error.notna() & found.has_ridge.notna()]
     coefficients = fit(listed, listed.has_ridge, dict(chosen(CLUES, "model", "ridge", "precision")))
-    text = f'"""{calibration.__doc__}"""\n\nCOEFFICIENTS = {coefficients}\nDECISIONS = {decisions}\n'
-    Path(calibration.__file__).write_text(text)
-    subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", calibration.__file__], check=True)
+    write_constants(calibration, COEFFICIENTS=coefficients, DECISIONS=decisions)
 
 
 if __name__ == "__main__":

@@ -4,30 +4,26 @@ The stars are among the first 2,000 Kepler giants: alone, altered, shortened, an
 names the folder of reference stars. The search starts from its present values, so a second run may refine the first.
 """
 
-import argparse
-import os
-import subprocess
-import sys
-from pathlib import Path
 from unittest.mock import patch
 
 import joblib
 import numpy as np
 import pandas as pd
-from calibrate import fit
+from calibrate import calibrating, fit, write_constants
 from scipy.special import log_expit
 from validation.blends import TRAINING, Case, Giants
-from validation.workbench import SkippedError, Workbench
+from validation.workbench import Workbench
 
 from pbpca.basics import Array
 from pbpca.prior.table import load_table
 from pbpca.quality import blend_calibration
-from pbpca.quality.probabilities import blend_clues
+from pbpca.quality.probabilities import blend_clues, chance
 from pbpca.stages.identify import checks
 from pbpca.stages.identify.second_star import Search, second_comb
 
-SINGLES, ALTERED, BLENDS = range(450), range(500, 680), range(1000, 1260)  # their rows
+SINGLES, ALTERED, BLENDS = range(800), range(800, 980), range(1000, 1400)  # their rows
 FALSE_ALARM = 4.0  # what flagging a single star costs, over missing a blend
+FLAGGED_SINGLES = 0.003  # the share of single stars that pass the threshold
 CLEAR = (-1.5, 6.0)  # in ln odds: a single star below the first, or a blend above the second, cannot move the search
 STEP = 1.3  # the factor by which each value is moved
 
@@ -62,30 +58,27 @@ def refined(stars: list[tuple], search: Search) -> Search:
     return search
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, default=Path("build/calibration"), help="for the fits")
-    parser.add_argument("--resume", action="store_true", help="keep the fits that have been made")
-    parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
-    arguments = parser.parse_args()
-    file = arguments.folder / "blends.joblib"
-    if not (arguments.resume and file.exists()):
-        try:
-            giants = Giants(Workbench(folder=arguments.folder, data=arguments.folder), 0, TRAINING)
-        except SkippedError as reason:
-            sys.exit(f"Cannot calibrate: {reason}.")
+def training_stars(bench: Workbench) -> list[tuple]:
+    file = bench.folder / "blends.joblib"
+    if not (bench.resume and file.exists()):
+        giants = Giants(bench, 0, TRAINING)
         sets = (giants.single, SINGLES), (giants.altered, ALTERED), (giants.blend, BLENDS)
         jobs = (joblib.delayed(searched)(make(row)) for make, rows in sets for row in rows)
         file.parent.mkdir(parents=True, exist_ok=True)
-        joblib.dump([star for stars in joblib.Parallel(arguments.jobs)(jobs) for star in stars], file)
-    stars = joblib.load(file)
+        joblib.dump([star for stars in joblib.Parallel(bench.jobs)(jobs) for star in stars], file)
+    return joblib.load(file)
+
+
+def main() -> None:
+    stars = calibrating(__doc__, training_stars)
     search = refined(stars, Search(**blend_calibration.SEARCH))
     table = pd.DataFrame({"is_blend": [each for each, _ in stars], "ln_odds_second_comb": ln_odds(stars, search)})
     table = table.dropna()
     blend = fit(table, table.is_blend, {"blend": blend_clues})["blend"]
-    text = f'"""{blend_calibration.__doc__}"""\n\nSEARCH = {search._asdict()}\nBLEND = {blend}\n'
-    Path(blend_calibration.__file__).write_text(text)
-    subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", blend_calibration.__file__], check=True)
+    threshold = table[~table.is_blend].ln_odds_second_comb.quantile(1 - FLAGGED_SINGLES)
+    print(f"{(table[table.is_blend].ln_odds_second_comb > threshold).mean():.0%} of the blends pass the threshold")
+    sure = round(chance(blend, blend_clues({"ln_odds_second_comb": threshold})), 2)
+    write_constants(blend_calibration, SEARCH=search._asdict(), BLEND=blend, SURE_BLEND=sure)
 
 
 if __name__ == "__main__":

@@ -101,7 +101,9 @@ class PhaseWalk:
 
         top = np.argmax(ln_z[best] + ln_prior[kept, rotation][best])
         drifts = self._drifts(_trials(np.arange(ln_prior.shape[1]), trials[best][top, 1], coarse)) + ln_prior
-        drifts = logsumexp(drifts, axis=2) + logsumexp(ln_z[top, :central]) - ln_z[top, :central].max() - np.log(central)
+        drifts = (
+            logsumexp(drifts, axis=2) + logsumexp(ln_z[top, :central]) - ln_z[top, :central].max() - np.log(central)
+        )
 
         trials = _trials(trials[best][:, :1], trials[best][:, 1:2], COARSE * kept + np.arange(COARSE)).reshape(-1, 3)
         ln_z = sum(np.log(total) for _, total in forward(self._cells(trials), GLITCHES))
@@ -143,7 +145,9 @@ class PhaseWalk:
         cells = self._cells(trials.reshape(-1, 3))
         orders = np.rint(np.interp(self._borders[:-1] + self.prior.typical_dpi1 / 2, self.period, self.stretched[-1]))
         parts = np.split(cells, np.flatnonzero(np.diff(orders)) + 1)
-        ln_l = np.reshape([sum(np.log(z) for _, z in forward(part, FREE[0])) for part in parts], (-1, *trials.shape[:2]))
+        ln_l = np.reshape(
+            [sum(np.log(z) for _, z in forward(part, FREE[0])) for part in parts], (-1, *trials.shape[:2])
+        )
         ln_dpi1, top = np.log(self.prior.dpi1_grid[trials[:, 0, 2]]), ln_l.max(axis=1, keepdims=True)
         spreads = softmax(-0.5 * ((ln_dpi1[:, None] - ln_dpi1) / np.reshape(hyper.DRIFTS, (-1, 1, 1, 1))) ** 2, axis=-1)
         return np.sum(np.log(spreads @ np.exp(ln_l - top) + 1e-300) + top, axis=1)

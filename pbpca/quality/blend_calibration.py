@@ -13,3 +13,4 @@ SEARCH = {
     "quadrupole_height": 0.7,
 }
 BLEND = {"one": 0.0, "ln_odds": 0.9}
+SURE_BLEND = 0.9

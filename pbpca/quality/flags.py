@@ -3,11 +3,11 @@
 import math
 from typing import Literal, NamedTuple
 
+from pbpca.quality.blend_calibration import SURE_BLEND
 from pbpca.quality.probabilities import probabilities
 from pbpca.records.diagnostics import Diagnostics, Finding
 
 SECOND_COMB = 15.0  # the ln odds from which a comb at another numax is a second star
-SURE_BLEND = 0.9  # likewise, the probability of its modes in what the fit leaves
 
 
 class Flag(NamedTuple):

@@ -4,8 +4,8 @@ import numpy as np
 
 from pbpca.parameters import BACKGROUND, COMB, HUMP, INDEX
 from pbpca.physics.sampling import folded
-from pbpca.quality.blend_calibration import BLEND, SEARCH
-from pbpca.quality.flags import SECOND_COMB, SURE_BLEND
+from pbpca.quality.blend_calibration import BLEND, SEARCH, SURE_BLEND
+from pbpca.quality.flags import SECOND_COMB
 from pbpca.quality.probabilities import blend_clues, chance
 from pbpca.records.diagnostics import Diagnostics
 from pbpca.records.identification import Identification
@@ -33,7 +33,7 @@ def second_star(trials: list[Located], known: Diagnostics) -> dict[str, float]:
     others = [each for each in _apart(trials) if each.combs.ln_odds > SECOND_COMB]
     if others:
         return {"second_numax": others[0].combs.peaks[0].values["numax"]}
-    is_blend = known.ln_odds_second_comb > 0 and chance(BLEND, blend_clues(known.known())) > SURE_BLEND
+    is_blend = "ln_odds_second_comb" in known.known() and chance(BLEND, blend_clues(known.known())) > SURE_BLEND
     return {"second_numax": known.second_comb_numax} if is_blend else {}
 
 

@@ -22,7 +22,7 @@ LIMIT_SHARE = 0.95
 
 def detection_clues(smooth: Explanations, ln_odds_comb: float, lines: Lines) -> dict[str, float]:
     """The diagnostics from which `quality.decisions` finds p_oscillator."""
-    hump, spectrum = smooth.hump, smooth.setup.inputs.spectrum
+    hump, spectrum = smooth.alone, smooth.setup.inputs.spectrum
     # A pulsator's lines have fainter fellows and sidelobes, which no smooth rival can take from the envelope.
     centre, reach = folded(hump.values["numax"], spectrum.nyquist), NEAR * hump.values["env_width"]
     own = lines[np.isin(lines.kind, [COHERENT, HARMONIC]) & (abs(lines.nu - centre) < reach)]

@@ -3,7 +3,7 @@
 The first two may each have been seen through any treatment of the data.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +23,7 @@ TOLERANCE, HOPELESS = 0.1, 4.0  # in ln Z: where a climb stops, and how far a tr
 class Explanations:
     trial: Trial
     humps: tuple[Solution, ...]  # one for each treatment, the likeliest first
+    alone: Solution  # the likeliest of those that share the data with no other star
 
     @property
     def hump(self) -> Solution:
@@ -40,9 +41,16 @@ class Explanations:
     @cached_property
     def other(self) -> Solution:
         """With nothing given of the star, and a background of either the usual shape or any."""
-        shapes = self.setup.treatment, *treatments.of_any_shape(self.setup.treatment, self.trial.seen_at)
+        usual = self.alone.setup.treatment
+        shapes = usual, *treatments.of_any_shape(usual, self.trial.seen_at)
         setups = (set_up(self.trial, self.setup.bins, shape, is_oscillator=False) for shape in shapes)
-        return _ranked([_fitted(setup, BACKGROUND, self.hump.peak.x) for setup in setups])[0]
+        return _ranked([_fitted(setup, BACKGROUND, self.alone.peak.x) for setup in setups])[0]
+
+    def beside_other(self) -> "Explanations":
+        """With the envelope on a background of any shape too, as where a second star shares the data."""
+        shapes = treatments.of_any_shape(self.alone.setup.treatment, self.trial.seen_at, treatments.LN_ODDS["shared"])
+        humps = [_fitted(set_up(self.trial, self.setup.bins, shape), HUMP, self.trial.origin) for shape in shapes]
+        return replace(self, humps=_ranked([*self.humps, *humps]))
 
     @cached_property
     def ln_z(self) -> float:
@@ -82,8 +90,8 @@ def explain(trial: Trial) -> Explanations:
     best = _ranked(humps)[0]
     bins = trial.with_misfit(modes_share(best.setup, best.peak.x))
     rivals = [hump for hump in humps if _weighed(hump) > _weighed(best) - HOPELESS]
-    humps = [_fitted(on_bins(hump.setup, bins, 0), HUMP, hump.peak.x) for hump in rivals]
-    return Explanations(trial=trial, humps=_ranked(humps))
+    ranked = _ranked([_fitted(on_bins(hump.setup, bins, 0), HUMP, hump.peak.x) for hump in rivals])
+    return Explanations(trial=trial, humps=ranked, alone=ranked[0])
 
 
 def _fitted(setup: Setup, hypothesis: int, start: Array) -> Solution:

@@ -61,11 +61,15 @@ def locate(inputs: Inputs, lines: Lines) -> list[Located]:
     def to_beat() -> float:
         return ranked[0].ln_odds if ranked and ranked[0].is_likely else 0.0
 
-    def consider(numax: float, *, is_mirror: bool = False) -> None:
+    def consider(numax: float, *, has_comb: bool = False, is_mirror: bool = False) -> None:
         if not is_mirror and any(abs(np.log(numax / each.numax)) < DISTINCT / 2 for each in tried):
             return
-        tried.append(found := Located(_centred(inputs, numax), lines))
+        found = Located(_centred(inputs, numax), lines)
         score = max(found.combs.fold.scores.max(), 0)
+        if (has_comb or score > 2 * DECISIVE) and found.smooth.ln_odds_other < -DECISIVE:
+            found = Located(found.smooth.beside_other(), lines)
+            score = max(found.combs.fold.scores.max(), 0)
+        tried.append(found)
         if not ranked or score > 2 * DECISIVE or found.smooth.ln_odds_other + 2 * score > to_beat() - DECISIVE:
             ranked.append(found)
             ranked.sort(key=lambda each: (each.is_likely, each.ln_odds), reverse=True)
@@ -76,7 +80,7 @@ def locate(inputs: Inputs, lines: Lines) -> list[Located]:
     for candidate in search_numax(spectrum, target):
         if candidate.has_comb or to_beat() < DECISIVE:
             try:
-                consider(candidate.numax)
+                consider(candidate.numax, has_comb=candidate.has_comb)
             except InputError as error:
                 log.info("skipping a candidate: %s", error)
     if not ranked:

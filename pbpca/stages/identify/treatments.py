@@ -28,6 +28,7 @@ LN_ODDS = {
     "uneven": -2.0,
     "filtered": -4.0,
     "flattened": -3.0,
+    "shared": -7.0,  # with another star, which is blended with the target about once in a thousand
 }  # against plain raw data; a filter's is for each shape
 
 Curve = Callable[[Array], Array]
@@ -68,11 +69,11 @@ def uneven(numax: float) -> Treatment:
     return Treatment(name=RAW.name, ln_odds=LN_ODDS["uneven"], basis=partial(_bumps, numax, UNEVEN))
 
 
-def of_any_shape(treatment: Treatment, numax: float) -> Iterator[Treatment]:
+def of_any_shape(treatment: Treatment, numax: float, ln_odds: float = LN_ODDS["uneven"]) -> Iterator[Treatment]:
     """For a star that varies in some other way, and whose spectrum is merely smooth: gently so, or with tall bumps."""
     for shape in ANY_SHAPES:
         basis = partial(_stacked, treatment.basis, partial(_bumps, numax, shape))
-        yield replace(treatment, ln_odds=treatment.ln_odds + LN_ODDS["uneven"], basis=basis)
+        yield replace(treatment, ln_odds=treatment.ln_odds + ln_odds, basis=basis)
 
 
 def _stacked(first: Curve, second: Curve, nu: Array) -> Array:
