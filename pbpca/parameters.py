@@ -72,7 +72,8 @@ REGISTRY = (
     Parameter("reflection", BACKGROUND),  # the share of the power above Nyquist that is folded back
     # Powers over l=0. The instrument's visibilities are added to these means.
     Parameter("quadrupole_power", HUMP, prior=((0.03, 0, 0), 0.09), in_paper=math.log10(0.7)),
-    Parameter("octupole_power", HUMP, prior=(0.0, 0.15), in_paper=ABSENT),
+    # Left any freer, l=3 could stand in for the l=2 modes of a fast rotator whose ridges were swapped.
+    Parameter("octupole_power", HUMP, prior=(0.0, (0.15, 0.04, 0.04, 0.04)), in_paper=ABSENT),
     # Mixed modes spread a giant's l=2 ridge by about 0.01 dnu (Deheuvels et al. 2017).
     Parameter("quadrupole_width", COMB, prior=((-2.2, -2.7, -3.2), 0.35), in_paper=ABSENT),
     # d03 / d02: 2 in asymptotic theory, 2.1 in the Sun, and 2.3 in giants (Huber et al. 2010).

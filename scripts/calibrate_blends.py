@@ -15,15 +15,16 @@ from validation.blends import TRAINING, Case, Giants
 from validation.workbench import Workbench
 
 from pbpca.basics import Array
+from pbpca.physics.profile import PER_DAY
 from pbpca.prior.table import load_table
 from pbpca.quality import blend_calibration
-from pbpca.quality.probabilities import blend_clues, chance
+from pbpca.quality.probabilities import SHORT_RUN, blend_clues, chance, softened
 from pbpca.stages.identify import checks
 from pbpca.stages.identify.second_star import Search, second_comb
 
-SINGLES, ALTERED, BLENDS = range(800), range(800, 980), range(1000, 1400)  # their rows
+SINGLES, ALTERED, BLENDS, SHORT = range(800), range(800, 980), range(1000, 1400), range(1400, 1900)  # their rows
 FALSE_ALARM = 4.0  # what flagging a single star costs, over missing a blend
-FLAGGED_SINGLES = 0.003  # the share of single stars that pass the threshold
+FLAGGED_SINGLES = 0.004  # the share of single stars that pass the threshold
 CLEAR = (-1.5, 6.0)  # in ln odds: a single star below the first, or a blend above the second, cannot move the search
 STEP = 1.3  # the factor by which each value is moved
 
@@ -62,7 +63,7 @@ def training_stars(bench: Workbench) -> list[tuple]:
     file = bench.folder / "blends.joblib"
     if not (bench.resume and file.exists()):
         giants = Giants(bench, 0, TRAINING)
-        sets = (giants.single, SINGLES), (giants.altered, ALTERED), (giants.blend, BLENDS)
+        sets = (giants.single, SINGLES), (giants.altered, ALTERED), (giants.blend, BLENDS), (giants.short, SHORT)
         jobs = (joblib.delayed(searched)(make(row)) for make, rows in sets for row in rows)
         file.parent.mkdir(parents=True, exist_ok=True)
         joblib.dump([star for stars in joblib.Parallel(bench.jobs)(jobs) for star in stars], file)
@@ -73,11 +74,16 @@ def main() -> None:
     stars = calibrating(__doc__, training_stars)
     search = refined(stars, Search(**blend_calibration.SEARCH))
     table = pd.DataFrame({"is_blend": [each for each, _ in stars], "ln_odds_second_comb": ln_odds(stars, search)})
-    table = table.dropna()
-    blend = fit(table, table.is_blend, {"blend": blend_clues})["blend"]
-    threshold = table[~table.is_blend].ln_odds_second_comb.quantile(1 - FLAGGED_SINGLES)
-    print(f"{(table[table.is_blend].ln_odds_second_comb > threshold).mean():.0%} of the blends pass the threshold")
-    sure = round(chance(blend, blend_clues({"ln_odds_second_comb": threshold})), 2)
+    is_short = np.array([PER_DAY / spectrum.resolution < SHORT_RUN for _, (spectrum, *_) in stars])
+    long, short = table[~is_short].dropna(), table[is_short].dropna()
+    blend = fit(long, long.is_blend, {"blend": blend_clues})["blend"]
+    # Short runs have no blends to learn from, so theirs is the offset that flags as few single stars.
+    of_long, of_short = (
+        part[~part.is_blend].ln_odds_second_comb.quantile(1 - FLAGGED_SINGLES) for part in (long, short)
+    )
+    blend["short"] = round(float(blend["ln_odds"] * (softened(of_long) - softened(of_short))), 3)
+    print(f"{(long[long.is_blend].ln_odds_second_comb > of_long).mean():.0%} of the blends pass the threshold")
+    sure = round(chance(blend, blend_clues({"ln_odds_second_comb": of_long})), 2)
     write_constants(blend_calibration, SEARCH=search._asdict(), BLEND=blend, SURE_BLEND=sure)
 
 

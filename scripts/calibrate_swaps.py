@@ -5,19 +5,14 @@ from the first 2,000 Kepler giants and a third of the published dwarfs and subgi
 folder. Run it after a change to `peakbag` or to the mode lists.
 """
 
-import argparse
-import os
-import subprocess
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from calibrate import fit
+from calibrate import calibrating, fit, write_constants
 from joblib import Parallel, delayed
-from validation.workbench import SkippedError, Targets, Workbench, blind, is_for_calibration, share, targets_in
+from validation.workbench import Targets, Workbench, blind, is_for_calibration, targets_in
 
 from pbpca import pipeline
 from pbpca.data.load import read_target
@@ -54,31 +49,24 @@ def _both_ridges(entry: Entry, radial: pd.DataFrame) -> list[dict]:
     return rows
 
 
+def training_stars(bench: Workbench) -> pd.DataFrame:
+    tables = []
+    for name, targets, modes in _sets(bench):
+        if not ((file := bench.folder / f"swaps-{name}.csv").exists() and bench.resume):
+            entries, radial = load_survey(bench.survey(f"swaps-{name}", targets)).entries, modes[modes.l == 0]
+            jobs = (delayed(_both_ridges)(entry, radial[radial.id == entry.id]) for entry in entries)
+            pd.DataFrame([row for rows in Parallel(bench.jobs)(jobs) for row in rows]).to_csv(file, index=False)
+        tables.append(pd.read_csv(file))
+    return pd.concat(tables, ignore_index=True)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, default=Path("build/swaps"), help="for the data and diagnostics")
-    parser.add_argument("--resume", action="store_true", help="keep the diagnostics of the sets that have been fitted")
-    parser.add_argument("--size", type=share, default=1.0, help="the share of each set of stars to fit")
-    parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
-    arguments = parser.parse_args()
-    folder, tables = arguments.folder.resolve(), []
-    bench = Workbench(folder=folder, data=folder / "data", size=arguments.size)
-    try:
-        for name, targets, modes in _sets(bench):
-            if not ((file := folder / f"{name}.csv").exists() and arguments.resume):
-                entries, radial = load_survey(bench.survey(name, targets)).entries, modes[modes.l == 0]
-                jobs = (delayed(_both_ridges)(entry, radial[radial.id == entry.id]) for entry in entries)
-                pd.DataFrame([row for rows in Parallel(arguments.jobs)(jobs) for row in rows]).to_csv(file, index=False)
-            tables.append(pd.read_csv(file))
-    except SkippedError as reason:
-        sys.exit(f"Cannot calibrate: {reason}.")
-    stars = pd.concat(tables, ignore_index=True)
+    stars = calibrating(__doc__, training_stars)
     events = {"swap": lambda row: swap_clues(pd.Series(row).dropna().to_dict())}
     coefficients = fit(stars, stars.is_right, events)["swap"]
     # Without the sample's own odds, the regression gives a likelihood ratio.
     coefficients["one"] = round(coefficients["one"] - float(np.log(stars.is_right.sum() / (~stars.is_right).sum())), 3)
-    Path(swap_calibration.__file__).write_text(f'"""{swap_calibration.__doc__}"""\n\nNOT_SWAPPED = {coefficients}\n')
-    subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", swap_calibration.__file__], check=True)
+    write_constants(swap_calibration, NOT_SWAPPED=coefficients)
 
 
 if __name__ == "__main__":

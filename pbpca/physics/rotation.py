@@ -18,10 +18,10 @@ def multiplet_shares(l: int, cos_inclination: Number) -> Array:
     return np.array([by_m[abs(m)] for m in range(-l, l + 1)])
 
 
-def higher_splittings(l: int, cos_inclination: float, a2: float, a3: float) -> Array:
-    """a2 P2(m) + a3 P3(m) for m = -l to l (Schou et al. 1994), less its mean over the multiplet's power."""
-    m, squared = np.arange(-l, l + 1), l * (l + 1)
+def higher_splittings(l: int, cos_inclination: Number, a2: Number, a3: Number) -> Array:
+    """a2 P2(m) + a3 P3(m) for m = -l to l along the first axis (Schou et al. 1994), less its mean over the multiplet's power."""
+    m, squared = np.arange(-l, l + 1).reshape(-1, *np.ndim(a2) * [1]), l * (l + 1)
     shifts = a2 * (3 * m**2 - squared) / (2 * l - 1)
     if l > 1:
         shifts += a3 * (5 * m**3 - (3 * squared - 1) * m) / ((l - 1) * (2 * l - 1))
-    return shifts - multiplet_shares(l, cos_inclination) @ shifts
+    return shifts - np.sum(multiplet_shares(l, cos_inclination) * shifts, axis=0)

@@ -11,6 +11,7 @@ from pbpca.records.diagnostics import Diagnostics
 Clues = dict[str, float]
 
 ODDS_SCALE = 10.0  # beyond these ln odds, a wrong answer is a fault of the model and no longer one of chance
+SHORT_RUN = 500.0  # days; in a shorter one, noise passes more easily for a second star
 USUAL_RADIAL_SHARE = 1 / 3  # of the power; more says nothing further
 
 
@@ -44,7 +45,8 @@ def swap_clues(known: Mapping[str, float]) -> Clues:
 
 def blend_clues(known: Mapping[str, float]) -> Clues:
     """That a second star oscillates in the same data."""
-    return {"one": 1.0, "ln_odds": softened(known["ln_odds_second_comb"])}
+    is_short = known.get("days", SHORT_RUN) < SHORT_RUN
+    return {"one": 1.0, "ln_odds": softened(known["ln_odds_second_comb"]), "short": float(is_short)}
 
 
 CLUES: dict[str, Callable[[Mapping[str, float]], Clues]] = {

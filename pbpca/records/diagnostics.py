@@ -39,6 +39,7 @@ class Diagnostics:
     ln_odds_second_star: float = math.nan  # of a comb at another numax
     ln_odds_second_comb: float = math.nan  # of another star's modes, in what this star's model leaves ...
     second_comb_numax: float = math.nan  # ... and its likeliest numax
+    days: float = math.nan  # one over the resolution
     duty_cycle: float = math.nan
     sidelobe: float = math.nan
 

@@ -20,6 +20,7 @@ from validation.workbench import Workbench
 FAINTER = 1 / 3  # of the power
 TRAINING = 2000  # the first so many stars
 FORMS = ("flattened", "filtered", "diluted", "active", "cut", 27, 80, 180, 365)  # alterations, and days
+SHORT_DAYS = (27, 80, 27, 180, 365)
 OVERLAPPING = 0.4  # in ln numax
 NUMAX_RIGHT = 0.25
 
@@ -52,6 +53,9 @@ class Giants:
 
     def altered(self, row: int) -> Case:
         return self.single(row, FORMS[row % len(FORMS)])
+
+    def short(self, row: int) -> Case:
+        return self.single(row, SHORT_DAYS[row % len(SHORT_DAYS)])
 
     def blend(self, row: int) -> Case:
         """With any other star. `FAINTER` scales its spectrum in odd rows, and is its modes' share in even rows."""

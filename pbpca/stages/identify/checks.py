@@ -3,6 +3,7 @@
 import numpy as np
 
 from pbpca.parameters import BACKGROUND, COMB, HUMP, INDEX
+from pbpca.physics.profile import PER_DAY
 from pbpca.physics.sampling import folded
 from pbpca.quality.blend_calibration import BLEND, SEARCH, SURE_BLEND
 from pbpca.quality.flags import SECOND_COMB
@@ -55,6 +56,7 @@ def of_comb(combs: Combs, ridge: Samples, record: Identification) -> dict[str, f
         _window(spectrum, record)
         | _second_comb(ridge, record)
         | {
+            "days": PER_DAY / spectrum.resolution,
             "ln_odds_ridge": combs.ln_odds_ridge,
             "ln_odds_given_ridge": combs.ln_odds_ridge if combs.given else np.nan,
             "radial_error": _radial_error(record, spectrum.resolution),

@@ -12,7 +12,6 @@ from pbpca.physics.likelihood import log_likelihood
 from pbpca.physics.profile import enclosed_power, lorentzian
 from pbpca.physics.rotation import higher_splittings, multiplet_shares
 from pbpca.prior.p_modes import HIGHER_SPLITTING, ON_TOP, ROUGHNESS_SIGMA, SLOW_SPLITTING, TAIL_FREEDOM
-from pbpca.records.identification import Identification
 from pbpca.records.modes import LOGARITHMIC, PARAMETERS, ModeList
 from pbpca.stages.peakbag.region import WIDEST_LINE, Region
 
@@ -26,19 +25,26 @@ class StarParameter(NamedTuple):
     start: float = 0.0
 
 
-def star_parameters(modes: ModeList, star: Identification | None = None) -> dict[str, StarParameter]:
-    """One for each of `kernels.render.STAR_PARAMETERS`. The identification only moves their starts."""
+class Rotation(NamedTuple):
+    splitting: float
+    cos_inclination: float
+    a2: float = 0.0  # in the sigma of its prior, as is a3
+    a3: float = 0.0
+
+
+def star_parameters(modes: ModeList, start: Rotation | None = None) -> dict[str, StarParameter]:
+    """One for each of `kernels.render.STAR_PARAMETERS`."""
     is_multiplet, slow = (modes.multiplet > 0) & (modes.l > 0), SLOW_SPLITTING * largest_splitting(modes)
     most = np.log1p(1 / SLOW_SPLITTING)
-    seen = most / 2, 1 / 2
-    if star and star.splitting and slow:
-        seen = np.log1p(star.splitting / slow), star.cos_inclination
+    seen = np.array([most / 2, 1 / 2, 0, 0])
+    if start and slow:
+        seen[:] = np.log1p(start.splitting / slow), *start[1:]
     share = modes.splitting_share * is_multiplet * (slow > 0)
     return {
         "splitting": StarParameter(share != 0, lambda x: slow * np.expm1(x), (0, most), seen[0]),
         "inclination": StarParameter(is_multiplet, lambda x: np.degrees(np.arccos(x)), (0, 1 - 1e-12), seen[1]),
-        "a2_ratio": StarParameter(share == 1, lambda x: x * HIGHER_SPLITTING),
-        "a3_ratio": StarParameter((share == 1) & (modes.l > 1), lambda x: x * HIGHER_SPLITTING),
+        "a2_ratio": StarParameter(share == 1, lambda x: x * HIGHER_SPLITTING, start=seen[2]),
+        "a3_ratio": StarParameter((share == 1) & (modes.l > 1), lambda x: x * HIGHER_SPLITTING, start=seen[3]),
         "asymmetry": StarParameter(modes.asymmetry_sigma > 0, lambda x: x * modes.asymmetry_sigma.max()),
     }
 

@@ -7,7 +7,14 @@ from pbpca.kernels.chain_state import EXCLUSION, MOVE, Chain
 from pbpca.kernels.render import Term, Terms
 from pbpca.prior.p_modes import HIGHER_SPLITTING, ROUGHNESS_SIGMA, SLOW_SPLITTING, TAIL_FREEDOM
 from pbpca.records.modes import LOGARITHMIC, PARAMETERS, ModeList
-from pbpca.stages.peakbag.density import StarParameter, bounds, exclusion_costs, largest_splitting, star_parameters
+from pbpca.stages.peakbag.density import (
+    Rotation,
+    StarParameter,
+    bounds,
+    exclusion_costs,
+    largest_splitting,
+    star_parameters,
+)
 from pbpca.stages.peakbag.region import Region
 
 FIRST_STEP = 0.3  # in line widths for a frequency
@@ -21,14 +28,14 @@ def with_starts(modes: ModeList) -> ModeList:
     return modes.changed(modes.precedence > 0, present_start=1)
 
 
-def lay_out(region: Region, modes: ModeList) -> Chain:
+def lay_out(region: Region, modes: ModeList, rotation: Rotation | None = None) -> Chain:
     """The chain at its start. `modes` has all its starting values."""
     bins, count, nodes = region.bins, len(modes), region.nodes
     terms = np.zeros(count + nodes.size + len(r.STAR), r.TERM).view(np.recarray)
     terms.low, terms.high, terms.present, terms.walks = -np.inf, np.inf, True, 1
     _set_modes(terms[:count], region, modes)
     _set_nodes(terms[count : count + nodes.size], region)
-    groups, of_star = list(np.arange(len(terms))[:, None]), star_parameters(modes, region.star)
+    groups, of_star = list(np.arange(len(terms))[:, None]), star_parameters(modes, rotation)
     for name, index in r.STAR._asdict().items():
         _set_star(terms[index], of_star[name])
         groups[index] = np.r_[groups[index], np.flatnonzero(of_star[name].rows)]

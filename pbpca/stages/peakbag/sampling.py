@@ -68,10 +68,7 @@ def burn_in(chain: Chain, modes: ModeList, rng: np.random.Generator) -> Chain:
     """The chain in equilibrium, with its moves tuned."""
     terms, count = chain.model.terms.view(np.recarray), len(modes)
     terms.trust, terms.death[:count] = TRUST, 1 / 2
-    # a2 and a3 are held at first, or they could fit the multiplets to a wrong splitting before the right one is found.
-    searching, held = np.r_[:count, _free_of_star(terms)], [r.STAR.a2_ratio, r.STAR.a3_ratio]
-    _search(terms, np.setdiff1d(searching, held))
-    terms.walks[held] = 0
+    _search(terms, np.r_[:count, _free_of_star(terms)])
     recent, typical = None, Typical(values=terms.value.copy(), p_present=terms.present.astype(float))
     for stage, tuning in enumerate(TUNINGS, start=1):
         _align_shared_terms(chain, typical.p_present)
@@ -79,8 +76,6 @@ def burn_in(chain: Chain, modes: ModeList, rng: np.random.Generator) -> Chain:
         trace = advance(chain, BURN_IN, rng, tuning=tuning)
         later = trace[BURN_IN // 2 :]
         _learn(terms, later if recent is None else recent + trace)
-        if stage == 1:
-            _search(terms, searching)
         if stage == len(TUNINGS) - 1:
             _share_effort(terms, trace.present[:, :count].mean(axis=0))
         recent, typical = later, later.typical()

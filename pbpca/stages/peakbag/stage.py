@@ -16,6 +16,7 @@ from pbpca.stages.peakbag import misfit, sampling, star_values, table
 from pbpca.stages.peakbag.glitch import helium_glitch
 from pbpca.stages.peakbag.layout import lay_out, with_starts
 from pbpca.stages.peakbag.mixing import mixing
+from pbpca.stages.peakbag.multiplets import with_rotation_start
 from pbpca.stages.peakbag.region import Region, cut_region
 from pbpca.stages.peakbag.ridges import pattern_draws
 from pbpca.survey.peakbag_settings import PeakbagSettings
@@ -110,7 +111,8 @@ def reported_fit(
 def sample_modes(
     spectrum: Spectrum, star: Identification, modes: ModeList, settings: PeakbagSettings, rng: np.random.Generator
 ) -> Sampled:
-    region, modes = cut_region(spectrum, star, modes), with_starts(modes)
-    chain = sampling.burn_in(lay_out(region, modes), modes, rng)
+    region = cut_region(spectrum, star, modes)
+    modes, rotation = with_rotation_start(region, with_starts(modes))
+    chain = sampling.burn_in(lay_out(region, modes, rotation), modes, rng)
     samples, peaks, mean_model = sampling.sample(chain, modes, settings.sweeps, settings.samples, rng)
     return Sampled(region, samples, peaks, mean_model[: region.bins.nu.size])
