@@ -59,12 +59,12 @@ def target_table() -> str:
     return table(("Key", "Range", "Meaning"), rows)
 
 
-def column_table(columns: Sequence[Column]) -> str:
+def column_table(columns: Sequence[Column], shown_before: Sequence[Column]) -> str:
     names = {column.name for column in columns}
     rows = [
         (f"`{c.name}`" + "±" * (f"{c.name}_err" in names), c.unit.replace(" ", ""), c.description)
         for c in columns
-        if not ("_err" in c.name and c.name.partition("_err")[0] in names)
+        if c not in shown_before and not ("_err" in c.name and c.name.partition("_err")[0] in names)
     ]
     return table(("Column", "Unit", "Meaning"), rows)
 
@@ -76,7 +76,7 @@ def regenerated() -> dict[Path, str]:
         "settings": "\n".join(settings_tables()),
     }
     for name, columns in (TABLES | {"covariances": COVARIANCE_COLUMNS}).items():
-        sections[name] = column_table([column for column in columns if name == "stars" or column not in STAR_COLUMNS])
+        sections[name] = column_table(columns, () if name == "stars" else STAR_COLUMNS)
     pages = {
         page: GENERATED.sub(lambda found: found[1] + sections.pop(found[2]) + found[3], page.read_text())
         for page in (DOCS / "settings.md", DOCS / "formats.md")

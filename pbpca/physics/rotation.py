@@ -19,7 +19,7 @@ def multiplet_shares(l: int, cos_inclination: Number) -> Array:
 
 
 def higher_splittings(l: int, cos_inclination: Number, a2: Number, a3: Number) -> Array:
-    """a2 P2(m) + a3 P3(m) for m = -l to l along the first axis (Schou et al. 1994), less its mean over the multiplet's power."""
+    """a2 P2(m) + a3 P3(m) (Schou et al. 1994), less its mean over the power; the first axis is m, from -l to l."""
     m, squared = np.arange(-l, l + 1).reshape(-1, *np.ndim(a2) * [1]), l * (l + 1)
     shifts = a2 * (3 * m**2 - squared) / (2 * l - 1)
     if l > 1:

@@ -47,7 +47,7 @@ FLAGS = {
     ),
     "teff_conflict": Flag(
         "No known star with these oscillations has the Teff that was given.",
-        "You can use the seismic values, but they may be a neighbour's, so the mass is withheld. Check Teff.",
+        "You can use the seismic values, but they may be a neighbour's, so mass and radius are withheld. Check Teff.",
     ),
     "radius_conflict": Flag(
         "The oscillations are not those of a star with the radius that was given.",

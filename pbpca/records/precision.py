@@ -26,7 +26,7 @@ def exact_grid(grid: Array) -> Array:
 
 
 def rounded_samples(samples: Array) -> Array:
-    """Each column in float32, to within a fiftieth of the sigma of its peak, or of each peak if it has several."""
+    """Each column in float32, to about a fiftieth of its sigma; or of that of one peak, if it has several."""
     ranked = np.sort(samples.T).T[np.arange(QUANTILES + 1) * (len(samples) - 1) // QUANTILES]
     gap = np.sort(np.diff(ranked, axis=0), axis=0)[QUANTILES // 2 - 1].astype(float)
     unit = np.ldexp(1.0, np.frexp(gap)[1] - 3)

@@ -41,3 +41,12 @@ def test_noise_that_is_rougher_than_its_weights_say_is_no_second_star():
     repeated = np.repeat(spectrum.power[::10], 10)[: spectrum.power.size]
     result = identified(replace(spectrum, power=repeated))
     assert result.diagnostics.ln_odds_second_comb < 1
+
+
+@pytest.mark.parametrize("numaxes", [(35, 130), (40, 85)])
+def test_two_envelopes_apart_are_two_stars_and_not_other_variability(numaxes):
+    rng = np.random.default_rng(0)
+    first, second = (simulate.draw_star("RGB", numax, rng) for numax in numaxes)
+    result = identified(simulate.make_spectrum(simulate.Blend(first=first, second=second, share=0.4), rng))
+    assert (result.status, "second_oscillator" in result.flags) == ("ok", True)
+    assert sorted([result.values["numax"], result.values["second_numax"]]) == pytest.approx(numaxes, rel=0.15)

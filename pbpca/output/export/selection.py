@@ -22,7 +22,8 @@ MODES_IN_DOUBT = frozenset({"numax_only", "ambiguous_ridge"})
 # The starts of the names of the stars' columns that rest on the modes' degrees.
 OF_THE_RIDGE = ("epsilon", "d0", "dpi1", "alpha", "mode_width", "q", "eps_g", "splitting", "inclination", "n_detected",
                 "dipole_", "amplitude", "asymmetry", "glitch_", "buoyancy_", "rotation_",
-                "convection_", "shifts_", "visibility_", "a2", "a3")  # fmt: skip
+                "convection_", "shifts_", "visibility_", "a2", "a3",
+                "dnu_central", "ln_odds_alias", "ln_odds_coupled")  # fmt: skip
 NAMED = 5  # stars in a line of the summary; the file lists all
 
 

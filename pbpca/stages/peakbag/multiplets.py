@@ -19,7 +19,7 @@ POINTS = 100  # across a mean multiplet
 
 
 def with_rotation_start(region: Region, modes: ModeList) -> tuple[ModeList, Rotation | None]:
-    """The modes with their ridges' starts moved, and the star's rotation. Without two such ridges, the comb's stands."""
+    """The modes with their starts moved, and the rotation. Without two such ridges, that is the comb's."""
     star, fastest = region.star, largest_splitting(modes)
     is_pure = (modes.splitting_share == 1) & (modes.multiplet > 0) & (modes.source == "p_mode")
     is_central = is_pure & (abs(modes.nu - star.numax) < 1.5 * star.env_width)
@@ -55,9 +55,8 @@ def _best_shifts(region: Region, modes: ModeList, chosen: Array, trials: Array) 
     moves = np.arange(-POINTS // 4, POINTS // 4 + 1)
     moved = (np.arange(offsets.size)[:, None] + moves) % offsets.size
     ln_l = -np.log(model) @ weight[moved].astype(np.float32) - 1 / model @ (weight * power)[moved].astype(np.float32)
-    ln_l -= (
-        0.5 * (step * moves / np.median(np.hypot(ridge.nu_sigma, np.linalg.norm(ridge.loadings("nu"), axis=1)))) ** 2
-    )
+    sigma = np.median(np.hypot(ridge.nu_sigma, np.linalg.norm(ridge.loadings("nu"), axis=1)))
+    ln_l -= 0.5 * (step * moves / sigma) ** 2
     return ln_l.max(axis=1), step * moves[ln_l.argmax(axis=1)]
 
 

@@ -236,3 +236,12 @@ def test_a_fast_envelope_s_doublets_give_no_wrong_value(seed):
     star, result = fitted("RGB", 120, seed=23 + seed, realistic=True, **rotation)
     assert result.labels["state"] == "RGB"
     assert_recovered(star, result, *{"dpi1", "splitting_core"} & set(result.values))
+
+
+def test_a_strong_smooth_glitch_gives_a_period_spacing_within_its_error_or_none():
+    glitch = {"buoyancy_glitch": 0.12, "buoyancy_period": 20}
+    fits = [fitted("CHeB", 42, seed=seed, buoyancy_phase=seed, **glitch) for seed in range(8)]
+    solved = [(star, result) for star, result in fits if "dpi1" in result.values]
+    assert solved
+    for star, result in solved:
+        assert_recovered(star, result, "dpi1")

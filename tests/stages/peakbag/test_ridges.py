@@ -77,3 +77,10 @@ def test_a2_and_a3_are_values_where_they_show_and_limits_where_they_do_not():
     values = fitted("dwarf", 1500, "dipoles", "peakbag", **options)[1].values
     assert not {"a2", "a3"} & set(values)
     assert max(values["a2_limit"], values["a3_limit"]) < 0.15
+
+
+@pytest.mark.parametrize(("inclination", "a2", "a3"), [(42, -0.08, -0.2), (59, -0.55, 0.55)])
+def test_resolved_components_get_their_right_m(inclination, a2, a3):
+    options = {"days": 900, "splitting": 2.3, "inclination": inclination, "mode_width": 0.7}
+    star, result = fitted("dwarf", 2000, "dipoles", "peakbag", a2=a2, a3=a3, **options)
+    assert_recovered(star, result, "splitting", "inclination", "a3")
