@@ -25,6 +25,7 @@ from pbpca.stages.identify.second_star import Search, second_comb
 SINGLES, ALTERED, BLENDS, SHORT = range(800), range(800, 980), range(1000, 1400), range(1400, 1900)  # their rows
 FALSE_ALARM = 4.0  # what flagging a single star costs, over missing a blend
 FLAGGED_SINGLES = 0.004  # the share of single stars that pass the threshold
+LEAST_GAIN = 0.02  # in the share of blends flagged; a smaller one is counting error
 CLEAR = (-1.5, 6.0)  # in ln odds: a single star below the first, or a blend above the second, cannot move the search
 STEP = 1.3  # the factor by which each value is moved
 
@@ -70,20 +71,31 @@ def training_stars(bench: Workbench) -> list[tuple]:
     return joblib.load(file)
 
 
-def main() -> None:
-    stars = calibrating(__doc__, training_stars)
-    search = refined(stars, Search(**blend_calibration.SEARCH))
+def judged(stars: list[tuple], search: Search) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The long runs and the short ones."""
     table = pd.DataFrame({"is_blend": [each for each, _ in stars], "ln_odds_second_comb": ln_odds(stars, search)})
     is_short = np.array([PER_DAY / spectrum.resolution < SHORT_RUN for _, (spectrum, *_) in stars])
-    long, short = table[~is_short].dropna(), table[is_short].dropna()
+    return table[~is_short].dropna(), table[is_short].dropna()
+
+
+def threshold(runs: pd.DataFrame) -> float:
+    return runs[~runs.is_blend].ln_odds_second_comb.quantile(1 - FLAGGED_SINGLES)
+
+
+def recall(runs: pd.DataFrame) -> float:
+    return (runs[runs.is_blend].ln_odds_second_comb > threshold(runs)).mean()
+
+
+def main() -> None:
+    stars, present = calibrating(__doc__, training_stars), Search(**blend_calibration.SEARCH)
+    search = refined(stars, present)
+    before, after = judged(stars, present), judged(stars, search)
+    print(f"{recall(before[0]):.0%} of the blends pass the threshold, and {recall(after[0]):.0%} after a step")
+    search, (long, short) = (search, after) if recall(after[0]) > recall(before[0]) + LEAST_GAIN else (present, before)
     blend = fit(long, long.is_blend, {"blend": blend_clues})["blend"]
     # Short runs have no blends to learn from, so theirs is the offset that flags as few single stars.
-    of_long, of_short = (
-        part[~part.is_blend].ln_odds_second_comb.quantile(1 - FLAGGED_SINGLES) for part in (long, short)
-    )
-    blend["short"] = round(float(blend["ln_odds"] * (softened(of_long) - softened(of_short))), 3)
-    print(f"{(long[long.is_blend].ln_odds_second_comb > of_long).mean():.0%} of the blends pass the threshold")
-    sure = round(chance(blend, blend_clues({"ln_odds_second_comb": of_long})), 2)
+    blend["short"] = round(float(blend["ln_odds"] * (softened(threshold(long)) - softened(threshold(short)))), 3)
+    sure = round(chance(blend, blend_clues({"ln_odds_second_comb": threshold(long)})), 2)
     write_constants(blend_calibration, SEARCH=search._asdict(), BLEND=blend, SURE_BLEND=sure)
 
 

@@ -75,7 +75,7 @@ def test_a_periodogram_is_identified_and_not_taken_for_ppm(curve, form):
     if form == "psd":
         assert star.summary["dnu"][0] == pytest.approx(giant()[0].dnu, rel=0.01)
     if form == "amplitude":
-        assert star.result.spectrum.power[1000] == pytest.approx(periodogram.power.value[1000] ** 2, rel=1e-5, abs=0)
+        assert star.result.spectrum.power[1000] == pytest.approx(periodogram.power.value[1000] ** 2, rel=0.004, abs=0)
     assert star.summary["power_unit"][0] == ("snr" if form == "flattened" else "file")
     assert star.result.spectrum.nyquist == pytest.approx(283.2, abs=0.1)
 

@@ -79,10 +79,10 @@ def binned_for_plots(lightcurve: LightCurve) -> LightCurve:
     """A few thousand means, spread over the times that have data."""
     lightcurve = replace(lightcurve, error=np.empty(0))
     if lightcurve.time.size <= PLOTTED_POINTS:
-        return replace(lightcurve, flux=to_bits(lightcurve.flux))
+        return replace(lightcurve, flux=to_bits(lightcurve.flux, 12))
     width = np.minimum(np.diff(lightcurve.time), 1.0).sum() / PLOTTED_POINTS
     time, flux, _ = bin_means(lightcurve.time, lightcurve.flux, width)
-    return replace(lightcurve, time=time, flux=to_bits(flux), exposure=max(lightcurve.exposure, width * DAY))
+    return replace(lightcurve, time=time, flux=to_bits(flux, 12), exposure=max(lightcurve.exposure, width * DAY))
 
 
 def _gain(unscattered: float, filtered: float) -> float:

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from pbpca.basics import Array
 from pbpca.records.mode_table import ModeTable
-from pbpca.records.precision import to_bits
 
 PARAMETERS = ("nu", "width", "amplitude", "splitting")
 LOGARITHMIC = ("width", "amplitude")  # their normal priors, and their shared terms, are in ln
@@ -79,10 +78,11 @@ class ModeList:
         for name in shared:
             if name.partition(":")[0] not in PARAMETERS:
                 raise ValueError(f"the shared term {name} does not start with one of {', '.join(PARAMETERS)}")
-        terms = [np.full(count, values) for values in shared.values()]
         return cls(
             **{name: np.full(count, values, _TEXT if name == "source" else float) for name, values in given.items()},
-            shared=to_bits(np.reshape(terms, (len(shared), count)), 16).T.astype(float),
+            shared=np.array([np.full(count, values, float) for values in shared.values()])
+            .reshape(len(shared), count)
+            .T,
             shared_names=np.array(list(shared), str),
         )
 

@@ -29,5 +29,5 @@ def rounded_samples(samples: Array) -> Array:
     """Each column in float32, to about a fiftieth of its sigma; or of that of one peak, if it has several."""
     ranked = np.sort(samples.T).T[np.arange(QUANTILES + 1) * (len(samples) - 1) // QUANTILES]
     gap = np.sort(np.diff(ranked, axis=0), axis=0)[QUANTILES // 2 - 1].astype(float)
-    unit = np.ldexp(1.0, np.frexp(gap)[1] - 3)
+    unit = np.ldexp(1.0, np.minimum(np.frexp(gap)[1] - 3, np.frexp(samples)[1] - 4))  # nothing becomes zero
     return np.where(gap > 0, np.round(samples / unit) * unit, samples).astype(np.float32)

@@ -74,6 +74,7 @@ def _mean_spectrum(
     powers = radial.amplitude**2 * region.gain(radial.nu)
     beside = lorentzian(nu, region.seen_at(radial.nu_start), radial.width, powers).sum(axis=2) / background
     area = float(np.mean(ridge.amplitude**2 * region.gain(ridge.nu) / background.mean(axis=1)))
-    # A radial mode adds its own noise.
-    weight = draws / (1 + beside / (1 + area / (2 * np.pi * width))) ** 2
+    # A radial mode adds its own noise, and an l=3 mode of unknown strength must not pass for a component.
+    octupoles = lorentzian(nu, region.seen_at(modes.nu_start[modes.l == 3]), 2 * width, 2 * area).sum(axis=2)
+    weight = draws / (1 + beside / (1 + area / (2 * np.pi * width)) + octupoles) ** 2
     return np.average(total / draws - beside, axis=0, weights=weight), weight.sum(axis=0), area

@@ -49,7 +49,8 @@ def by_peak(samples: ModeSamples, step: float) -> ModeSamples:
         holds = present[:, row] & (abs(values["nu"][:, row] - nu[row]) < reach[row])
         p_degree[row] *= holds.sum() / max(np.sum(holds | other_degree), 1)
         for name, column in labels.items():
-            column[row] = column[row] if disputed[name] <= (1 - DETECTED) * total else np.nan
+            if disputed[name] > (1 - DETECTED) * total and modes.source[row] != "user":
+                column[row] = np.nan
     return replace(samples, modes=modes.changed(p_degree=p_degree, **labels), present=present, **values)
 
 

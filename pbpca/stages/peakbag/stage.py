@@ -67,7 +67,7 @@ def reported_fit(
     of_star = star_values.at_numax(samples, star) | star_values.of_chain(samples)
     derived = of_star | (pattern := pattern_draws(interpreted.samples, star, rng))
     derived |= star_values.powers(interpreted.samples, star, derived) if pattern and "amplitude" in derived else {}
-    of_star_stored = {name: draws[sweeps].astype(np.float32) for name, draws in derived.items()}
+    of_star_stored = {name: rounded_samples(draws[sweeps]) for name, draws in derived.items()}
     stored = measured.stored | of_star_stored
     values = star_values.summaries(of_star_stored, peaks.modes) | helium_glitch(measured.modes, covariance, star, rng)
 
@@ -103,7 +103,7 @@ def reported_fit(
         labels=interpreted.labels,
         diagnostics=diagnostics,
         modes=measured.modes,
-        posterior=Posterior(names=tuple(stored), samples=rounded_samples(columns.T)),
+        posterior=Posterior(names=tuple(stored), samples=columns.T),
         arrays=arrays | dict(interpreted.arrays),
     )
 

@@ -10,6 +10,7 @@ from pbpca.physics.profile import peak_height
 from pbpca.records.mode_table import SOURCES, ModeTable
 from pbpca.records.modes import ModeSamples
 from pbpca.records.observations import DETECTED, Spectrum
+from pbpca.records.precision import rounded_samples
 from pbpca.stages.peakbag.region import gap_factor
 
 QUANTITIES = ("nu", "height", "width", "amplitude")
@@ -50,7 +51,7 @@ def summarise(samples: ModeSamples, spectrum: Spectrum, count: int) -> Summary:
     """The table holds the percentiles of the `count` samples that are stored."""
     modes, p_detect = samples.modes, samples.p_detect
     sweeps = given_present(samples, stored_sweeps(len(samples.present), count))
-    draws = {name: np.take_along_axis(getattr(samples, name), sweeps, axis=0).astype(np.float32) for name in STORED}
+    draws = {name: rounded_samples(np.take_along_axis(getattr(samples, name), sweeps, axis=0)) for name in STORED}
     stored = {f"{name}_{row}": draws[name][:, row] for row in range(len(modes)) for name in STORED}
     draws["height"] = peak_height(draws["amplitude"].astype(float) ** 2, draws["width"])
     draws["splitting"] = _splittings(samples, draws["nu"], np.take_along_axis(samples.splitting, sweeps, axis=0))

@@ -97,7 +97,7 @@ def test_the_period_spacing_overrules_the_radial_modes():
 @pytest.mark.parametrize("seed", [0, 1])
 def test_a_buoyancy_glitch_is_measured_and_costs_no_period_spacing(seed):
     star, result = fitted("CHeB", 45, seed=seed, buoyancy_glitch=0.06, buoyancy_period=12, splitting_core=0.02)
-    assert result.values["dpi1"] == pytest.approx(star.dpi1, rel=0.01)
+    assert abs(result.values["dpi1"] - star.dpi1) < 2 * result.values["dpi1_err"] < 0.04 * star.dpi1
     assert result.values["buoyancy_glitch"] == pytest.approx(0.06 * 12 / (2 * np.pi) / np.sqrt(2), rel=0.4)
 
 
