@@ -1,3 +1,3 @@
 """Unattended peakbagging of solar-like oscillators. The Python interface is `pbpca.api`."""
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"

@@ -20,7 +20,7 @@ def borrowed(value: Value) -> Value:
 @overload(borrowed)
 def _compiled(value: Any) -> Any:
     def implementation(value: Any) -> Any:
-        return _uncounted(value)
+        return _uncounted(value)  # type: ignore[call-arg]
 
     return implementation
 
@@ -32,7 +32,7 @@ def _uncounted(_: Any, kind: Any) -> Any:
 
 def _without_owner(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     if isinstance(kind, types.BaseTuple):
-        for place, member in enumerate(kind):
+        for place, member in enumerate(kind.types):  # type: ignore[attr-defined]
             part = _without_owner(context, builder, member, builder.extract_value(value, place))
             value = builder.insert_value(value, part, place)
     elif isinstance(kind, types.Array | types.NumPyRandomGeneratorType):

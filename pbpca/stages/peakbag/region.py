@@ -62,7 +62,7 @@ def cut_region(
 ) -> Region:
     seen_at = folded(modes.nu, spectrum.nyquist)
     low, high = seen_at.min() - MARGIN * star.dnu, min(seen_at.max() + MARGIN * star.dnu, spectrum.nyquist)
-    width = max(np.percentile(modes.width, NARROW_PERCENTILE) / bins_per_line, (high - low) / MOST_BINS)
+    width = max(np.percentile(modes.width, NARROW_PERCENTILE) / bins_per_line, (high - low) / MOST_BINS + spectrum.step)
     edges = even_edges(spectrum, low, high, max(width, 1.01 * spectrum.resolution))
     bins, step = average(spectrum, edges), int(edges[1] - edges[0]) * spectrum.step
     background = star.background(bins.nu)
