@@ -162,9 +162,10 @@ def mode_samples(chain: Chain, modes: ModeList, trace: Trace, rng: np.random.Gen
     values, present = trace.values[:, :count].copy(), trace.present[:, :count]
     sweep, row = np.nonzero(~present)
     sigmas = np.where(terms.precision > 0, terms.precision, np.inf) ** -0.5
-    are_flat: Array = (terms.is_free > 0) & (sigmas == 0)
+    are_flat = (terms.is_free > 0) & (sigmas == 0)
     for k in np.flatnonzero(terms.is_free[:count].any(axis=0)):
-        low, high, sigma, is_flat = (column[:, k].take(row) for column in (terms.low, terms.high, sigmas, are_flat))
+        low, high, sigma = (column[:, k].take(row) for column in (terms.low, terms.high, sigmas))
+        is_flat = are_flat[:, k].take(row)
         drawn = trace.centres[sweep, row, k] + sigma * rng.standard_normal(row.size)
         drawn[is_flat] = rng.uniform(low[is_flat], high[is_flat])
         values[sweep, row, k] = drawn.clip(low, high)
