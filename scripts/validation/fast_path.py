@@ -22,6 +22,7 @@ from pbpca.stages.peakbag import sampling
 from pbpca.stages.peakbag.joint_moves import Typical, with_joint_moves
 from pbpca.stages.peakbag.layout import lay_out, with_starts
 from pbpca.stages.peakbag.region import BINS_PER_LINE, cut_region
+from pbpca.stages.peakbag.rivals import by_peak
 from pbpca.stages.peakbag.stage import Sampled, reported_fit
 from pbpca.survey.peakbag_settings import PeakbagSettings
 from validation.figures import Figure
@@ -51,7 +52,8 @@ def plain_fit(result: StarResult, rng: np.random.Generator) -> Fit:
         terms[move][: len(modes)] = rate
     sampling.advance(chain, 1, rng, thinning=BURN_IN, tuning=0.03)
     trace = sampling.advance(chain, KEPT, rng, thinning=THINNING)
-    sampled = Sampled(region, sampling.mode_samples(chain, modes, trace, rng), trace.mean_model[: region.bins.nu.size])
+    samples = sampling.mode_samples(chain, modes, trace, rng)
+    sampled = Sampled(region, samples, by_peak(samples, region.step), trace.mean_model[: region.bins.nu.size])
     return reported_fit(sampled, PeakbagSettings(samples=KEPT), rng, partial(interpret, spectrum, star, dipoles, rng))
 
 
