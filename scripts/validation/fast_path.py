@@ -48,7 +48,7 @@ def plain_fit(result: StarResult, rng: np.random.Generator) -> Fit:
     terms = chain.model.terms
     chain = with_joint_moves(chain, modes, Typical(terms.value, terms.present), slides=False)
     chain.moves.rate[chain.moves.kind != SWAP] = 0
-    for move, rate in {"walks": 1, "jumps": 1, "mirrors": 0, "half_turns": 0}.items():
+    for move, rate in {"walks": 1, "jumps": 1, "mirrors": 0, "half_turns": 0, "death": 1 / 2}.items():
         terms[move][: len(modes)] = rate
     sampling.advance(chain, 1, rng, thinning=BURN_IN, tuning=0.03)
     trace = sampling.advance(chain, KEPT, rng, thinning=THINNING)
