@@ -22,7 +22,7 @@ from pbpca.quality.probabilities import SHORT_RUN, blend_clues, chance, softened
 from pbpca.stages.identify import checks
 from pbpca.stages.identify.second_star import Search, second_comb
 
-SINGLES, ALTERED, BLENDS, SHORT = range(800), range(800, 980), range(1000, 1400), range(1400, 1900)  # their rows
+SINGLES, ALTERED, BLENDS, SHORT = range(TRAINING), range(800, 980), range(1000, 1400), range(1400, 1900)  # their rows
 FALSE_ALARM = 4.0  # what flagging a single star costs, over missing a blend
 FLAGGED_SINGLES = 0.004  # the share of single stars that pass the threshold
 LEAST_GAIN = 0.02  # in the share of blends flagged; a smaller one is counting error

@@ -12,5 +12,5 @@ SEARCH = {
     "dipole_height": 0.3,
     "quadrupole_height": 0.7,
 }
-BLEND = {"one": -0.375, "ln_odds": 0.862, "short": -1.52}
-SURE_BLEND = 0.62
+BLEND = {"one": -1.483, "ln_odds": 0.738, "short": -0.284}
+SURE_BLEND = 0.56
