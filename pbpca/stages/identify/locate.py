@@ -48,6 +48,11 @@ class Located:
         return p_oscillator(detection_clues(self.smooth, self.combs.ln_odds, self.lines)) > 0.5
 
     @property
+    def is_alone(self) -> bool:
+        """Whether it needs no background of any shape, under which a false trial can borrow the true star's comb."""
+        return self.smooth.hump is self.smooth.alone
+
+    @property
     def ln_odds(self) -> float:
         return self.smooth.ln_odds_other + self.combs.ln_odds
 
@@ -72,7 +77,7 @@ def locate(inputs: Inputs, lines: Lines) -> list[Located]:
         tried.append(found)
         if not ranked or score > 2 * DECISIVE or found.smooth.ln_odds_other + 2 * score > to_beat() - DECISIVE:
             ranked.append(found)
-            ranked.sort(key=lambda each: (each.is_likely, each.ln_odds), reverse=True)
+            ranked.sort(key=lambda each: (each.is_likely, each.is_likely and each.is_alone, each.ln_odds), reverse=True)
 
     if target.numax:
         check_reach(target.numax.value, spectrum)
