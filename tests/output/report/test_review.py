@@ -288,7 +288,10 @@ def test_marked_corrections_reach_the_refitted_catalogue(user, results, tmp_path
         return any(all(mode[name] == value for name, value in wanted.items()) for mode in own)
 
     assert saved[swapped]["radial"] == pytest.approx(rival[np.abs(rival - before.values["numax"]).argmin()], abs=1e-3)
-    assert mode_near(swapped, saved[swapped]["radial"], l=0)
+    # The rival is a smooth pattern, and the fitted mode moves from it to the nearest peak.
+    refitted = modes[modes["id"] == swapped]
+    assert refitted["l"][np.abs(refitted["nu"] - saved[swapped]["radial"]).argmin()] == 0
+    assert not any(mode_near(swapped, nu, l=0) for nu in before.modes.nu[before.modes.l == 0])
     assert mode_near(edited, radial["nu"], l=0, verdict="rejected")
     assert mode_near(edited, relabelled["nu"], l=1, source="user")
     assert mode_near(edited, added["nu"], l=3, source="user")
