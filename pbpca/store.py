@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sized
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import lru_cache
@@ -30,6 +30,7 @@ Provenance = dict[str, dict[str, Any]]  # by stage: how it was made
 _RECORDS: dict[str, type] = {"identify": Identification, "dipoles": Dipoles}
 _DIAGNOSTICS = frozenset(each.name for each in fields(Diagnostics))
 _COMPRESSED_FROM, _BY_COLUMN = 400, ("posterior", "prior_samples")  # the first is in bytes
+_COLUMNS = "columns"
 _MODE_ROW = np.dtype([(column.name, float) for column in fields(ModeTable)])
 _MODE_ROW_TYPE = h5py.h5t.py_create(_MODE_ROW)
 
@@ -207,7 +208,7 @@ def _write_array(group: Any, name: str, values: Array) -> Any:
     else:  # a parameter's samples compress best on their own, and anything else in one chunk
         layout.set_chunk((len(values), 1) if name in _BY_COLUMN else values.shape)
         layout.set_shuffle()
-        layout.set_deflate(1)
+        layout.set_deflate(4)
         layout.set_fletcher32()
     space = h5py.h5s.create_simple(values.shape)
     dataset = h5py.h5d.create(group.id, name.encode(), _stored_type(values.dtype), space, layout)
@@ -317,15 +318,22 @@ def _with_sources(fits: dict[str, Fit]) -> dict[str, Fit]:
 
 
 def _write_record(group: Any, record: Any) -> None:
-    """Any dataclass of numbers, text, arrays and other such dataclasses."""
-    scalars = {}
+    """Any dataclass of numbers, text, arrays and other such dataclasses.
+
+    A dataset's header outweighs a short column, so the numeric columns of a table share one.
+    """
+    scalars, columns, length = {}, {}, len(record) if isinstance(record, Sized) else None
     for name, value in vars(record).items():
         if is_dataclass(value):
             _write_record(group.create_group(name), value)
-        elif isinstance(value, np.ndarray):
-            _write_array(group, name, value)
-        else:
+        elif not isinstance(value, np.ndarray):
             scalars[name] = value
+        elif value.shape == (length,) and value.dtype == float:
+            columns[name] = value
+        else:
+            _write_array(group, name, value)
+    if columns:
+        _write_array(group, _COLUMNS, np.rec.fromarrays(list(columns.values()), names=list(columns)))
     _write_json(group, "values", scalars)
 
 
@@ -333,4 +341,6 @@ def _read_record(group: Any, kind: Any) -> Any:
     kinds, content = get_type_hints(kind), json.loads(group.attrs["values"])
     for name, node in group.items():
         content[name] = _read_record(node, kinds[name]) if isinstance(node, h5py.Group) else _read_array(node)
+    if (rows := content.pop(_COLUMNS, None)) is not None:
+        content |= {name: rows[name].copy() for name in rows.dtype.names}
     return kind(**content)

@@ -14,7 +14,7 @@ from pbpca.data.filters import BLEND, Filters, choose_filters, cutoff_above_star
 from pbpca.data.periodogram import close_long_gaps, power_density, sampling_window
 from pbpca.data.weights import noise_weights
 from pbpca.records.observations import LightCurve, Spectrum
-from pbpca.records.precision import to_bits
+from pbpca.records.precision import to_bits, to_fraction
 from pbpca.survey.data_settings import DataSettings
 
 log = logging.getLogger(__name__)
@@ -77,12 +77,12 @@ def prepare_spectrum(data: LightCurve | Spectrum, settings: DataSettings, *, num
 
 def binned_for_plots(lightcurve: LightCurve) -> LightCurve:
     """A few thousand means, spread over the times that have data."""
-    lightcurve = replace(lightcurve, error=np.empty(0))
-    if lightcurve.time.size <= PLOTTED_POINTS:
-        return replace(lightcurve, flux=to_bits(lightcurve.flux, 12))
-    width = np.minimum(np.diff(lightcurve.time), 1.0).sum() / PLOTTED_POINTS
-    time, flux, _ = bin_means(lightcurve.time, lightcurve.flux, width)
-    return replace(lightcurve, time=time, flux=to_bits(flux, 12), exposure=max(lightcurve.exposure, width * DAY))
+    time, flux, width = lightcurve.time, lightcurve.flux, 0.0
+    if time.size > PLOTTED_POINTS:
+        width = np.minimum(np.diff(time), 1.0).sum() / PLOTTED_POINTS
+        time, flux, _ = bin_means(time, flux, width)
+    time, exposure = to_fraction(time, np.median(np.diff(time)), 6), max(lightcurve.exposure, width * DAY)
+    return replace(lightcurve, time=time, flux=to_bits(flux, 12), error=np.empty(0), exposure=exposure)
 
 
 def _gain(unscattered: float, filtered: float) -> float:

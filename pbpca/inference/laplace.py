@@ -41,6 +41,7 @@ def find_peak(
     """
     is_normal, identity = np.isinf(bounds), np.eye(x.size)
     bounded = np.flatnonzero(~is_normal)
+    axes, limits = identity[bounded], bounds[bounded]
 
     def height(point: Array) -> float:
         return log_likelihood(point) - 0.5 * (is_normal * point) @ point
@@ -51,8 +52,8 @@ def find_peak(
         gradient, curvature = score(x)
         # A flat prior adds the same curvature, so that no posterior comes out wider than its prior.
         gradient, curvature = gradient - is_normal * x, curvature + identity
-        solved = _solved(curvature, np.vstack([gradient, identity[bounded]]).T)
-        step = _bounded_step(x[bounded], bounds[bounded], bounded, solved[:, 0], solved[:, 1:])
+        solved = _solved(curvature, np.vstack([gradient, axes]).T)
+        step = _bounded_step(x[bounded], limits, bounded, solved[:, 0], solved[:, 1:])
         step /= max(abs(step).max() / LONGEST_STEP, 1)
         best, stride, expected = current, 0.0, gradient @ step
         for trial in STRIDES:
@@ -69,7 +70,7 @@ def find_peak(
     # Against a bound the posterior falls off exponentially, at the rate of the gradient that presses on it.
     pressed = abs(x) > bounds - 1e-9
     curvature = curvature + np.diag(pressed * gradient**2)
-    flat_priors = np.sum(np.log(np.sqrt(2 * np.pi) / (2 * bounds[~is_normal])))
+    flat_priors = np.sum(np.log(np.sqrt(2 * np.pi) / (2 * limits)))
     ln_inside = -np.log(2) * pressed.sum()
     return Peak(
         x=x,

@@ -16,13 +16,19 @@ def to_bits(values: Array, bits: int = 8) -> Array:
     return np.ldexp(np.round(mantissa * 2**bits), exponent - bits)
 
 
+def to_fraction(values: Array, of: float, bits: int) -> Array:
+    """To a power of two that is so many bits below `of`."""
+    unit = 2.0 ** (np.floor(np.log2(of)) - bits)
+    return unit * np.round(values / unit)
+
+
 def exact_grid(grid: Array) -> Array:
-    """The same even grid to a billionth, with a step whose multiples need no rounding."""
+    """The same even grid to a thousandth of its step, with a step whose multiples need no rounding."""
     if grid.size < 2:
         return grid
     step = (grid[-1] - grid[0]) / (grid.size - 1)
-    unit = 2.0 ** (np.floor(np.log2(step)) - 30)
-    return unit * (np.round(grid[0] / unit) + np.round(step / unit) * np.arange(grid.size))
+    start, step = to_fraction(np.array([grid[0], step]), step / grid.size, 9)
+    return start + step * np.arange(grid.size)
 
 
 def rounded_samples(samples: Array) -> Array:

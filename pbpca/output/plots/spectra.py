@@ -46,7 +46,7 @@ def draw_spectrum(axes: Axes, view: StarView) -> None:
         axes.plot(
             grid, curves["curve_background"], color=style.VERMILION, linewidth=1.2, label="background", zorder=2.5
         )
-        band = np.percentile(curves["curve_draws"], [2.5, 97.5], axis=0)
+        band = np.percentile(curves["curve_draws"], [0, 100], axis=0)
         axes.fill_between(grid, *band, color=style.ORANGE, linewidth=0, alpha=0.5, zorder=2, label="its 95% range")
         for name, (label, colour, dashes) in ((name, look) for name, look in TERMS.items() if name in curves):
             if name in curves and curves[name][grid >= nu[0]].max() > low:

@@ -10,6 +10,7 @@ from pbpca.prior.table import PriorTable, load_table
 from pbpca.records.dipoles import Dipoles
 from pbpca.records.identification import Identification
 from pbpca.records.observations import Spectrum, Target
+from pbpca.records.precision import to_bits
 from pbpca.records.results import Fit
 from pbpca.survey.settings import Settings
 
@@ -28,9 +29,11 @@ def fit_dipoles(
     p_state = (states[:, None] == states) @ np.exp(ln_z - np.logaddexp.reduce(ln_z))
     best = np.lexsort((ln_z, p_state))[-1]  # the likeliest pattern of the likeliest state
     fit = patterns[best].report(np.logaddexp.reduce(np.delete(ln_z, best)), settings.dipoles, rng)
-    if fit.record and not settings.dipoles.enabled:
-        modes = fit.record.modes
-        return Fit(record=Dipoles(modes=modes.changed(modes.l % 2 == 1, listed_from=np.inf)))
+    if fit.record:
+        modes = replace(fit.record.modes, shared=to_bits(fit.record.modes.shared, 12).astype(float))
+        if not settings.dipoles.enabled:
+            return Fit(record=Dipoles(modes=modes.changed(modes.l % 2 == 1, listed_from=np.inf)))
+        fit = replace(fit, record=replace(fit.record, modes=modes))
     if p_state[best] < settings.dipoles.state_probability or star.dnu < choose.ASYMPTOTIC_BRANCH_DNU:
         return replace(fit, values={**fit.values, "p_state": np.nan}, labels={**fit.labels, "state": ""})
     values = {**fit.values, "p_state": min(float(p_state[best]), SUREST_STATE)}

@@ -123,10 +123,11 @@ def comb_values(whole: Samples, ridge: Samples) -> dict[str, float]:
 
 
 def background_curves(samples: Samples) -> dict[str, Array]:
-    """Each background term as it is observed: the median, and some draws of their sum."""
+    """Each background term as it is observed: the median, and the extremes of some draws of their sum."""
     setup, grid = samples.setup, samples.problem.grid
     spectrum, fitted = setup.inputs.spectrum, setup.bins.nu
     nu = np.geomspace(max(spectrum.frequency[0], spectrum.step), spectrum.frequency[-1], CURVE_POINTS)
+    nu = to_bits(nu, 16).astype(float)
     p = {name: column[:CURVE_SAMPLES] for name, column in samples.columns.items()}
     transfer = setup.treatment.transfer(nu, samples.x[:CURVE_SAMPLES, : setup.prior.size])
     sides = [(nu, 1.0), (np.maximum(mirrored(nu, grid.nyquist), nu), p["reflection"])][: 2 if grid.nyquist else 1]
@@ -139,7 +140,7 @@ def background_curves(samples: Samples) -> dict[str, Array]:
         terms["transfer"] = transfer
     return {f"curve_{name}": to_bits(np.median(term, axis=0), 16) for name, term in terms.items()} | {
         "curve_nu": nu,
-        "curve_draws": to_bits(total),
+        "curve_draws": to_bits(np.array([total.min(axis=0), total.max(axis=0)])),
         "fitted_range": np.array([fitted.min(), fitted.max()]),
     }
 
