@@ -37,6 +37,7 @@ def _positions(kind: str, names: Sequence[str]) -> Any:
     return namedtuple(kind, names)(*range(len(names)))
 
 
+HIGHER_SPLITTING = 0.15  # the sigma of a2 and a3, over the splitting; three times the Sun's a3
 HARVEY_EXPONENT = (1.0, 6.0)  # 2 for an exponential decay, near 4 in real stars (Kallinger et al. 2014)
 
 REGISTRY = (
@@ -84,6 +85,8 @@ REGISTRY = (
     Parameter("env_skew", HUMP, is_linear=True, prior=(0.0, (0, 0.03, 0.05)), bounds=(-0.5, 0.5)),
     # The Sun's is -0.02 in velocity and 0.02 in intensity; Kepler's dwarfs reach 0.05 (Benomar et al. 2018).
     Parameter("asymmetry", COMB, is_linear=True, prior=(0.0, (0, 0.01, 0.02)), bounds=(-0.1, 0.1)),
+    Parameter("a2_ratio", COMB, is_linear=True, prior=(0.0, (0, HIGHER_SPLITTING, HIGHER_SPLITTING))),
+    Parameter("a3_ratio", COMB, is_linear=True, prior=(0.0, (0, HIGHER_SPLITTING, HIGHER_SPLITTING))),
     # In uHz: 0.2 to 3.4 in Kepler's dwarfs (Hall et al. 2021). A giant's rotation is part of its ridges' widths.
     Parameter("splitting", COMB, prior=(-0.12, 0.42), in_paper=ABSENT),
     Parameter("cos_inclination", COMB, is_linear=True, in_paper=1.0),

@@ -10,7 +10,7 @@ import numpy as np
 
 from pbpca.basics import Array
 from pbpca.kernels.jit import helper
-from pbpca.kernels.rotation import multiplet_share
+from pbpca.kernels.rotation import higher_splitting, multiplet_share
 from pbpca.kernels.vector import exp32, f32
 from pbpca.parameters import COMB, DEPARTURE, HARVEY_TERMS, HUMP, INDEX, NAMES
 from pbpca.physics.profile import PER_DAY
@@ -184,7 +184,8 @@ def _add_line(out: Array, first: float, step: float, height: float, asymmetry: f
 def add_lines(theta: Array, grid: Grid, ridges: Array, sign: float, out: Array) -> None:
     """Add the components of `ridges`, and their reflections, to the even bins `out`."""
     splitting, reflection = _value(theta, INDEX.splitting), _value(theta, INDEX.reflection)
-    reach = grid.reach * _value(theta, INDEX.dnu)
+    reach, cos_i = grid.reach * _value(theta, INDEX.dnu), theta[INDEX.cos_inclination]
+    a2, a3 = splitting * theta[INDEX.a2_ratio], splitting * theta[INDEX.a3_ratio]
     for row in range(len(ridges)):
         for l in range(4):
             if ridges[row, l, POWER] < NEGLIGIBLE * ridges[row, 0, POWER]:
@@ -192,9 +193,10 @@ def add_lines(theta: Array, grid: Grid, ridges: Array, sign: float, out: Array) 
             half, highest_m = ridges[row, l, WIDTH] / 2, l if grid.has_multiplets else 0
             height = sign * ridges[row, l, POWER] / (np.pi * half)
             for m in range(-highest_m, highest_m + 1):
-                share = multiplet_share(l, m, theta[INDEX.cos_inclination]) if highest_m else 1.0
+                share = multiplet_share(l, m, cos_i) if highest_m else 1.0
+                shift = m * splitting + higher_splitting(l, m, cos_i, a2, a3) if highest_m else 0.0
                 for alias in range(1 - grid.aliases.size, grid.aliases.size):
-                    centre = ridges[row, l, NU] + m * splitting + alias * PER_DAY
+                    centre = ridges[row, l, NU] + shift + alias * PER_DAY
                     for side in range(2 if grid.nyquist > 0 else 1):
                         start = 2 * grid.nyquist - grid.start if side else grid.start
                         _add_line(

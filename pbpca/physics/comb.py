@@ -14,7 +14,7 @@ from pbpca.parameters import HARVEY_TERMS, HarveyTerm
 from pbpca.physics.asymptotic import radial_frequency
 from pbpca.physics.background import envelope, harvey
 from pbpca.physics.profile import lorentzian
-from pbpca.physics.rotation import multiplet_shares
+from pbpca.physics.rotation import higher_splittings, multiplet_shares
 
 Values = Mapping[str, Number]
 
@@ -66,8 +66,9 @@ def ridges(n: Array, p: Values, departures: Values, white_share: float) -> Ridge
 
 def mode_power(nu: Array, modes: Ridges, p: Values) -> Array:
     """The sum of every component's profile at each frequency, for one set of parameters."""
-    total = np.zeros(nu.size)
+    total, cos_i = np.zeros(nu.size), p["cos_inclination"]
     for l, (centre, width, power) in enumerate(zip(*modes, strict=True)):
-        for m, share in enumerate(multiplet_shares(l, p["cos_inclination"]), start=-l):
-            total += lorentzian(nu[:, None], centre + m * p["splitting"], width, share * power, p["asymmetry"]).sum(1)
+        shifts = p["splitting"] * (np.arange(-l, l + 1) + higher_splittings(l, cos_i, p["a2_ratio"], p["a3_ratio"]))
+        for shift, share in zip(shifts, multiplet_shares(l, cos_i), strict=True):
+            total += lorentzian(nu[:, None], centre + shift, width, share * power, p["asymmetry"]).sum(1)
     return total

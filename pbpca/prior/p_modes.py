@@ -79,7 +79,6 @@ BELOW_NYQUIST = 0.97  # a star whose numax is under this share of Nyquist has on
 ROOM_ABOVE_SEEN_SPLITTING = 1.5
 # Stars' splittings S spread over decades (Hall et al. 2021), so their prior is 1 / (S + SLOW_SPLITTING x the largest).
 SLOW_SPLITTING = 0.05
-HIGHER_SPLITTING = 0.15  # the sigma of a2 and a3, over S; three times the Sun's a3
 ORDERS_PER_DEGREE, TREND_DEGREE = 3, 5  # of the polynomials on which the priors are centred, at most
 
 # The published tables hold most l=0,1,2 modes within EXPECTED_WITHIN envelope widths of numax, and these are listed

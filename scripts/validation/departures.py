@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from pbpca.prior.p_modes import HIGHER_SPLITTING
+from pbpca.parameters import HIGHER_SPLITTING
 from pbpca.simulate.survey import Plan
 from validation.figures import Figure, counted, proportion
 from validation.workbench import Workbench

@@ -8,10 +8,11 @@ import numpy as np
 from scipy.special import beta
 
 from pbpca.basics import Array
+from pbpca.parameters import HIGHER_SPLITTING
 from pbpca.physics.likelihood import log_likelihood
 from pbpca.physics.profile import enclosed_power, lorentzian
 from pbpca.physics.rotation import higher_splittings, multiplet_shares
-from pbpca.prior.p_modes import HIGHER_SPLITTING, ON_TOP, ROUGHNESS_SIGMA, SLOW_SPLITTING, TAIL_FREEDOM
+from pbpca.prior.p_modes import ON_TOP, ROUGHNESS_SIGMA, SLOW_SPLITTING, TAIL_FREEDOM
 from pbpca.records.modes import LOGARITHMIC, PARAMETERS, ModeList
 from pbpca.stages.peakbag.region import WIDEST_LINE, Region
 

@@ -5,7 +5,8 @@ import numpy as np
 from pbpca.kernels import render as r
 from pbpca.kernels.chain_state import EXCLUSION, MOVE, Chain
 from pbpca.kernels.render import Term, Terms
-from pbpca.prior.p_modes import HIGHER_SPLITTING, ROUGHNESS_SIGMA, SLOW_SPLITTING, TAIL_FREEDOM
+from pbpca.parameters import HIGHER_SPLITTING
+from pbpca.prior.p_modes import ROUGHNESS_SIGMA, SLOW_SPLITTING, TAIL_FREEDOM
 from pbpca.records.modes import LOGARITHMIC, PARAMETERS, ModeList
 from pbpca.stages.peakbag.density import (
     Rotation,

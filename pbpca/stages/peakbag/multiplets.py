@@ -6,9 +6,9 @@ Resolved components fit the peaks in many ways, between which a chain does not p
 import numpy as np
 
 from pbpca.basics import Array
+from pbpca.parameters import HIGHER_SPLITTING
 from pbpca.physics.profile import lorentzian, observed_width
 from pbpca.physics.rotation import higher_splittings, multiplet_shares
-from pbpca.prior.p_modes import HIGHER_SPLITTING
 from pbpca.records.modes import ModeList
 from pbpca.stages.peakbag.density import Rotation, largest_splitting
 from pbpca.stages.peakbag.region import Region
