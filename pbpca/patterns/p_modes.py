@@ -106,7 +106,8 @@ def _orders(spectrum: Spectrum, star: Identification, *, is_whole: bool) -> Arra
     n = np.arange(1, float(star.order(star.cutoff)))
     nu, width = star.frequency(n), star.width(star.frequency(n))
     height = peak_height(radial_amplitude(star, nu) ** 2 * star.gain(spectrum, nu), width) / star.background(nu)
-    may_show = is_whole & (height * np.sqrt(width / spectrum.resolution) > 1) & (nu < spectrum.nyquist)
+    is_trapped = nu < min(hyper.WELL_TRAPPED * star.cutoff, spectrum.nyquist)
+    may_show = is_whole & (height * np.sqrt(width / spectrum.resolution) > 1) & is_trapped
     is_reflected = (nu > spectrum.nyquist) & (nu < star.numax + hyper.REFLECTED_UP_TO * star.env_width)
     orders = np.r_[star.radial.n, n[may_show | is_reflected & (n > star.radial.n[-1])]]
     return np.arange(orders.min(), orders.max() + 2)

@@ -74,6 +74,7 @@ BLENDED_RIDGE = 0.7  # and the l=2 ridge by this many, since a blend with l=0 le
 # whole sigma, or its heavy tails would let any stronger peak take it.
 FURTHEST_SHIFT, FURTHEST_SIGMAS = 0.24, 6.0
 GAUSSIAN_CORE = 2.0  # in envelope widths; beyond it, real amplitudes fall no faster than by e in each
+WELL_TRAPPED = 0.85  # of the acoustic cut-off; nearer to it waves leak out, and the Sun's ridges merge
 REFLECTED_UP_TO = 3.5  # in envelope widths: orders above Nyquist are fitted this far from numax
 BELOW_NYQUIST = 0.97  # a star whose numax is under this share of Nyquist has only its modes below Nyquist listed
 ROOM_ABOVE_SEEN_SPLITTING = 1.5

@@ -208,6 +208,7 @@ def _simulated(
     numax, (low, high) = round(float(p["numax"]), 9), NUMAX_LIMITS["CHeB"]
     kind = "CHeB" if burns_helium and low <= numax <= high else kind_at(numax)
     known: dict[str, Any] = {name: float(p[name]) for name in OF_THE_PATTERN}
+    known["d01"] = (0.5 - float(p["dipole_offset"])) * known["dnu"]
     if not velocity:
         known |= {name: float(p[name]) for name in OF_THE_POWER}
         known["amplitude"] = float(np.sqrt(radial_power(numax, p, 0)))

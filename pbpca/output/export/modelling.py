@@ -8,13 +8,14 @@ import numpy as np
 from pbpca.basics import Array
 from pbpca.output.export.provenance import Origin, as_lines
 from pbpca.output.export.selection import ExportSummary
+from pbpca.prior.mixed_modes import GIANT_DNU
 from pbpca.records.results import StarResult
 from pbpca.survey.ids import file_stem
 
 Star = Mapping[str, Any]
 
 MODE_COLUMNS = ["id", "n", "l", "m", "n_g", "nu", "nu_err", "source"]
-STAR_COLUMNS = ["id", "stage", "epsilon", "splitting_core", "dipole_model", "mass_from"]
+STAR_COLUMNS = ["id", "stage", "epsilon", "splitting_core", "dipole_model", "state", "mass_from"]
 STAR_COLUMNS += [f"{name}{error}" for name in ("numax", "dnu", "teff", "feh", "radius") for error in ("", "_err")]
 
 
@@ -47,6 +48,9 @@ def central_frequencies(star: Star, modes: Array, rows: Array, summary: ExportSu
     has_components = np.isfinite(modes["m"]).any() or not np.any(modes["source"] == "mixed")
     is_component = (modes["l"] == 1) & (star["dipole_model"] == "mixed") & bool(is_rotating and has_components)
     any_component = is_component & np.isnan(modes["m"]) & (modes["source"] != "user")
+    # Nearly every core on the giant branch splits its dipoles by many times their errors, solved or not.
+    if star["dipole_model"] == "none" and star["state"] != "CHeB" and star["dnu"] < GIANT_DNU:
+        any_component |= (modes["l"] == 1) & (modes["source"] == "candidate")
     is_mixed = (modes["l"] == 2) & (np.isfinite(modes["n_g"]) | np.isin(modes["source"], ("mixed", "candidate")))
     summary.modes_left_out["mixed modes of unknown m in a rotating core"] += int(any_component.sum())
     summary.modes_left_out["mixed l=2 modes, for which the order's pure one stands"] += int(is_mixed.sum())

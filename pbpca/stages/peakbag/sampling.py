@@ -26,7 +26,7 @@ DOUBTFUL = 0.55  # from this p_detect until it is sure, the chain's noise could 
 # A median from 65 effective samples is within 0.3 sigma of the exact one, and an error within 25%, 19 times in 20.
 ENOUGH_SAMPLES, SHARE_SHORT = 65, 0.15
 MIXED_RHAT, UNMIXED_RHAT = 1.15, 1.3
-MOST_RUNS, MOST_RUNS_ONCE_MIXED = 8, 4
+MOST_RUNS, MOST_RUNS_ONCE_MIXED = 24, 4
 MOST_KEPT = 1_000_000  # sweeps times terms; beyond it a run is thinned, unless more samples are to be stored
 # The walks and the jumps that a term gets in each sweep, while it searches and once it has been found.
 SEARCHING, FOUND = (1, 2), (0.2, 0.4)

@@ -263,6 +263,14 @@ def test_modelling_codes_get_one_central_frequency_a_multiplet(export, tmp_path)
     assert "1 mode, mixed modes of unknown m" in str(summary)
 
 
+@pytest.mark.parametrize(("state", "dipoles"), [("RGB", [116.9]), ("", [116.9]), ("CHeB", [106.6, 106.9, 116.9])])
+def test_loose_peaks_of_a_fast_core_do_not_pass_for_central_frequencies(export, tmp_path, state, dipoles):
+    extra = {"nu": [106.6, 106.9, 116.9], "source": [SOURCES.index(s) for s in ("candidate", "candidate", "p_mode")]}
+    export([made_up("a", extra=extra, more_labels={"dipole_model": "none", "state": state})], "basta")
+    rows = np.genfromtxt(tmp_path / "out/a.fre", names=True, dtype=None)
+    assert rows["frequency"][rows["degree"] == 1].tolist() == dipoles
+
+
 def test_basta_gets_ascending_orders_for_unnumbered_mixed_modes(export, tmp_path):
     export([made_up("a", extra={"nu": [106.5, 106.9, 107.3, 117.0]})], "basta")
     rows = np.genfromtxt(tmp_path / "out/a.fre", names=True, dtype=None)
