@@ -3,6 +3,7 @@
 from itertools import accumulate
 
 import numpy as np
+from scipy.special import chdtri
 
 from pbpca.basics import Array
 from pbpca.data.repairs import BLOCK, for_each_point, in_blocks, interpolated
@@ -10,6 +11,7 @@ from pbpca.data.repairs import BLOCK, for_each_point, in_blocks, interpolated
 GAP = 10  # steps; a shorter one may be a few outliers that were removed after the filling
 WHITE = (0.65, 1.5)  # a block's variance over half that of its steps; 1 +- 0.14 for white noise
 FEWEST_BLOCKS, LEAST_REAL = 2, 0.1  # of the filling; and the share of the points that must be unlike it
+WANDERING_CHANCE = 1e-4  # that true filling is taken for the star
 MEMORIES = (1, 2, 8, 64)  # a point of the star is predicted from the means of so many points before it
 MOST_FROM_A_POINT, CHANGE_COST = 5.0, 12.0  # in ln likelihood; the second for each end of a filling
 
@@ -50,7 +52,13 @@ def _white_stretches(time: Array, flux: Array) -> Array:
     ln_ratio = (surprise / usual - excess**2 / noise + np.log(usual / noise)) / 2
     filled = _likeliest_runs(ln_ratio.clip(-MOST_FROM_A_POINT, MOST_FROM_A_POINT))
     is_louder = np.sum(excess[filled] ** 2) > WHITE[1] * noise * filled.sum()
-    return nothing if filled[0] or filled[-1] or is_louder else filled
+    return nothing if filled[0] or filled[-1] or is_louder or _wanders(excess[filled]) else filled
+
+
+def _wanders(excess: Array) -> bool:
+    """Where a faint star drifts through its mean flux, it looks white from point to point, but its blocks do not."""
+    means = excess[: excess.size // BLOCK * BLOCK].reshape(-1, BLOCK).mean(axis=1)
+    return bool(means.size and BLOCK * means @ means > chdtri(means.size, WANDERING_CHANCE) * np.mean(excess**2))
 
 
 def _unpredicted(values: Array, fitted: Array) -> Array:

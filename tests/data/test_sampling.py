@@ -73,6 +73,14 @@ def test_the_noise_of_fill_gaps_is_left_out(numax, noise, errors_vary):
     assert read.remarks == ("30% of the points are left out: they only fill gaps",)
 
 
+def test_a_faint_star_that_drifts_through_its_mean_keeps_every_point():
+    rng = np.random.default_rng(20)
+    numax = np.exp(rng.uniform(np.log(100), np.log(3500)))
+    star = simulate.draw_star("RGB", numax, rng)
+    curve = simulate.make_lightcurve(star, rng, days=rng.choice([27, 90]), cadence=120, noise=10 ** rng.uniform(1.7, 3))
+    assert make_lightcurve(curve.time, curve.flux, DataSettings()).time.size > 0.999 * curve.time.size
+
+
 @pytest.mark.parametrize("disturbance", ["none", "loud sector", "transits", "spots"])
 @pytest.mark.parametrize(("numax", "noise"), [(30, 20), (140, 20), (200, 5000)])
 def test_a_series_without_gaps_keeps_its_quiet_times(numax, noise, disturbance):
