@@ -24,7 +24,7 @@ from pbpca.batch.inputs import stamp
 from pbpca.batch.state import Judge
 from pbpca.records.observations import STAGES
 from pbpca.simulate.survey import Plan, write_survey
-from pbpca.store import read_stored, write_star
+from pbpca.store import Provenance, read_stored, write_star
 from pbpca.survey.load import load_survey
 
 # A process inherits its parent's peak memory, so each command is started from a small one.
@@ -37,7 +37,7 @@ print(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.
 """
 
 
-def measure(label: str, *arguments: str | Path, stop_when: Callable[[], bool] | None = None) -> None:
+def measure(label: str, *arguments: str | Path, stop_when: Callable[[], bool] | None = None) -> float:
     start = time.monotonic()
     command = [sys.executable, "-c", MEASURE, sys.executable, "-m", "pbpca", *map(str, arguments)]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
@@ -49,6 +49,16 @@ def measure(label: str, *arguments: str | Path, stop_when: Callable[[], bool] | 
     if not stop_when() if stop_when else status:
         raise SystemExit(f"{label}: ended with status {status:g}")
     print(f"{label:<36}{wall:8.1f} s{cpu:8.1f} CPU-s{megabytes:7.0f} MB", flush=True)
+    return cpu
+
+
+def copy_result(template: Path, path: Path, provenance: Provenance) -> None:
+    copy = io.BytesIO(template.read_bytes())
+    with h5py.File(copy, "r+") as file:
+        for stage, content in provenance.items():
+            file[stage].attrs["provenance"] = np.bytes_(json.dumps(content))
+    path.write_bytes(copy.getvalue())
+    os.utime(path, (template.stat().st_mtime,) * 2)  # or it would count as touched
 
 
 def fit_one(folder: Path) -> tuple[Path, Path]:
@@ -56,10 +66,9 @@ def fit_one(folder: Path) -> tuple[Path, Path]:
     survey = write_survey(folder / "sim", Plan(count=1, kinds=["RGB"], numax=(120, 120)))
     subprocess.run([sys.executable, "-m", "pbpca", "run", survey, "-o", folder / "one", "--quiet"], check=True)
     (path,) = (folder / "one/stars").iterdir()
-    result, provenance = read_stored(path)
+    result, provenance = read_stored(path, arrays=False)
     print(f"A four-year giant: {path.stat().st_size / 1e6:.2f} MB, {len(result.modes)} modes")
-    provenance["spectrum"]["room"] = " " * 200  # for the copies' paths, which are written in place
-    write_star(folder / "thin.h5", read_stored(path, arrays=False).result, provenance)
+    write_star(folder / "thin.h5", result, provenance)
     return result.target.lightcurve[0], folder / "thin.h5"
 
 
@@ -70,8 +79,7 @@ def grow_survey(folder: Path, count: int, data: Path, template: Path) -> Path:
     (folder / "survey.yaml").write_text("targets: targets.csv\n")
     survey, results = load_survey(folder / "survey.yaml"), ResultsFolder(folder / "out")
     results.store_survey(survey, STAGES[-1])
-    judge, provenance, image = Judge(results, STAGES[-1]), read_stored(template).provenance, template.read_bytes()
-    del provenance["spectrum"]["room"]
+    judge, provenance = Judge(results, STAGES[-1]), read_stored(template).provenance
     for entry in survey.entries:
         (link,) = entry.target.lightcurve
         if link.exists():
@@ -79,13 +87,8 @@ def grow_survey(folder: Path, count: int, data: Path, template: Path) -> Path:
         link.symlink_to(data)
         inputs = [provenance["spectrum"]["inputs"][0] | {"path": str(link), "stamp": stamp(link)}]
         provenance["spectrum"]["inputs"] = inputs
-        copy = io.BytesIO(image)
-        with h5py.File(copy, "r+") as file:
-            for stage, recipe in judge.recipe(entry, inputs).items():
-                group = h5py.h5g.open(file.id, stage.encode())
-                h5py.h5a.open(group, b"provenance").write(np.array(json.dumps(provenance[stage] | recipe), "S"))
-        results.result(entry.id).write_bytes(copy.getvalue())
-        os.utime(results.result(entry.id), (template.stat().st_mtime,) * 2)  # or it would count as touched
+        recipes = judge.recipe(entry, inputs)
+        copy_result(template, results.result(entry.id), {key: provenance[key] | recipes[key] for key in recipes})
     return folder / "survey.yaml"
 
 

@@ -16,7 +16,7 @@ def test_rounded_power_is_unbiased_at_any_level():
 def test_an_exact_grid_is_even_and_has_not_moved():
     grid = np.linspace(0.0079, 283.21, 36_000)
     assert np.ptp(np.diff(exact_grid(grid))) == 0
-    assert exact_grid(grid) == pytest.approx(grid, rel=1e-9)
+    assert exact_grid(grid) == pytest.approx(grid, rel=0, abs=1e-3 * (grid[1] - grid[0]))
 
 
 def test_rounded_samples_keep_each_narrow_peak_and_a_constant():

@@ -3,7 +3,6 @@
 from itertools import accumulate
 
 import numpy as np
-from scipy.special import chdtri
 
 from pbpca.basics import Array
 from pbpca.data.repairs import BLOCK, for_each_point, in_blocks, interpolated
@@ -11,7 +10,7 @@ from pbpca.data.repairs import BLOCK, for_each_point, in_blocks, interpolated
 GAP = 10  # steps; a shorter one may be a few outliers that were removed after the filling
 WHITE = (0.65, 1.5)  # a block's variance over half that of its steps; 1 +- 0.14 for white noise
 FEWEST_BLOCKS, LEAST_REAL = 2, 0.1  # of the filling; and the share of the points that must be unlike it
-WANDERING_CHANCE = 1e-4  # that true filling is taken for the star
+MOST_WANDER = 2.8  # four sigma in the root of the chi-squared of the blocks' means
 MEMORIES = (1, 2, 8, 64)  # a point of the star is predicted from the means of so many points before it
 MOST_FROM_A_POINT, CHANGE_COST = 5.0, 12.0  # in ln likelihood; the second for each end of a filling
 
@@ -58,7 +57,7 @@ def _white_stretches(time: Array, flux: Array) -> Array:
 def _wanders(excess: Array) -> bool:
     """Where a faint star drifts through its mean flux, it looks white from point to point, but its blocks do not."""
     means = excess[: excess.size // BLOCK * BLOCK].reshape(-1, BLOCK).mean(axis=1)
-    return bool(means.size and BLOCK * means @ means > chdtri(means.size, WANDERING_CHANCE) * np.mean(excess**2))
+    return bool(means.size and np.sqrt(BLOCK * means @ means / np.mean(excess**2)) > np.sqrt(means.size) + MOST_WANDER)
 
 
 def _unpredicted(values: Array, fitted: Array) -> Array:

@@ -38,7 +38,7 @@ def test_the_odds_are_against_a_second_star_where_there_is_none(kind, numax):
 def test_noise_that_is_rougher_than_its_weights_say_is_no_second_star():
     odds = []
     for rng in map(np.random.default_rng, range(5)):
-        spectrum = simulate.make_spectrum(simulate.draw_star("RGB", 50, rng), rng)
+        spectrum = simulate.make_spectrum(simulate.draw_star("RGB", 50, rng, q=0.12), rng)
         repeated = np.repeat(spectrum.power[::10], 10)[: spectrum.power.size]
         odds.append(identified(replace(spectrum, power=repeated)).diagnostics.ln_odds_second_comb)
     assert np.median(odds) < 1

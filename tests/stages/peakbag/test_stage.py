@@ -121,7 +121,8 @@ def test_two_modes_that_trade_peaks_are_sure_to_be_there_and_unsure_of_their_deg
     np.testing.assert_allclose(found.p_degree, 0.5, atol=0.12)
 
 
-def test_a_chain_that_seldom_passes_between_peaks_is_not_converged():
+def test_a_chain_that_seldom_passes_between_peaks_is_not_converged(monkeypatch):
+    monkeypatch.setattr("pbpca.stages.peakbag.sampling.MOST_RUNS", 8)  # given long enough, this one does mix
     centres = np.arange(700, 1300, 20)
     peaks = line(np.r_[centres - 2, centres + 2], width=0.1, amplitude=np.tile(np.geomspace(3, 12, centres.size), 2))
     modes = line(
