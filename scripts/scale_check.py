@@ -21,6 +21,7 @@ import numpy as np
 
 from pbpca.batch.folder import ResultsFolder
 from pbpca.batch.inputs import stamp
+from pbpca.batch.looked_up import LookedUp
 from pbpca.batch.state import Judge
 from pbpca.records.observations import STAGES
 from pbpca.simulate.survey import Plan, write_survey
@@ -87,7 +88,7 @@ def grow_survey(folder: Path, count: int, data: Path, template: Path) -> Path:
         link.symlink_to(data)
         inputs = [provenance["spectrum"]["inputs"][0] | {"path": str(link), "stamp": stamp(link)}]
         provenance["spectrum"]["inputs"] = inputs
-        recipes = judge.recipe(entry, inputs)
+        recipes = judge.recipe(entry, inputs, LookedUp.of(entry, provenance))
         copy_result(template, results.result(entry.id), {key: provenance[key] | recipes[key] for key in recipes})
     return folder / "survey.yaml"
 
