@@ -1,6 +1,6 @@
 """Read a survey's catalogue.h5 as tables with units."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -117,9 +117,12 @@ def _run_starts(data: Array) -> Array:
 
 
 def _decoded(data: Array) -> Array:
-    if data.dtype.kind != "S":
-        return data
-    starts = _run_starts(data)
-    distinct, where = np.unique(data[starts], return_inverse=True)
-    decoded = np.array([text.decode() for text in distinct.tolist()], str)
-    return np.repeat(decoded[where], np.diff(np.r_[starts, len(data)]))
+    return recoded(data, bytes.decode, "U") if data.dtype.kind == "S" else data
+
+
+def recoded(texts: Array, change: Callable[[Any], str], kind: str) -> Array:
+    """A column of text as one of NumPy's `kind`, with `change` called once for each distinct cell."""
+    starts = _run_starts(texts)
+    distinct, where = np.unique(texts[starts], return_inverse=True)
+    changed = np.array(list(map(change, distinct.tolist())), kind)
+    return np.repeat(changed[where], np.diff(np.r_[starts, len(texts)]))

@@ -8,9 +8,8 @@ import numpy as np
 
 from pbpca.basics import Array
 from pbpca.output.export.basta_orders import FEWEST_RADIAL, one_an_order, unbroken, with_orders
-from pbpca.output.export.modelling import Central, ModelledStar, Star, as_text, frequency_text
+from pbpca.output.export.modelling import Central, ModelledStar, Star, as_text
 from pbpca.output.export.selection import ExportSummary
-from pbpca.output.numbers import whole
 from pbpca.output.rows import frequency_covariance, mode_columns, ratios_of
 from pbpca.records.ratios import Ratios
 from pbpca.survey.ids import file_stem
@@ -29,8 +28,7 @@ def readable(star: Star, central: Central, summary: ExportSummary, *, all_orders
 
     def only(kept: Array, reason: str) -> Central:
         summary.modes_left_out[f"{reason} (listed in {LEFT_OUT_MODES})"] += int(np.sum(~kept))
-        lost = central.modes[~kept][["l", "n", "nu"]].tolist()
-        summary.named_modes += [(star["id"], l, whole(n), f"{nu:.8f}", reason) for l, n, nu in lost]
+        summary.named_modes += [(star["id"], l, n, nu, reason) for l, n, nu, _ in central.only(~kept).written()]
         return central.only(kept)
 
     numbered = with_orders(star, central.modes)
@@ -45,7 +43,7 @@ def readable(star: Star, central: Central, summary: ExportSummary, *, all_orders
 
 
 def basta_files(star: ModelledStar, _summary: ExportSummary) -> dict[str, str]:
-    modes, result = star.central.modes, star.result(star.row["id"], star.row["stage"])
+    result = star.result(star.row["id"], star.row["stage"])
     columns = mode_columns(result)
     columns["n"] = np.where(np.isin(np.arange(len(result.modes)), star.central.pairs), columns["n"], np.nan)
     covariance, ratios = frequency_covariance(result), ratios_of(result, columns)
@@ -54,11 +52,10 @@ def basta_files(star: ModelledStar, _summary: ExportSummary) -> dict[str, str]:
     flags |= {f"cov{name}": needed <= kinds for name, needed in _SEQUENCES.items()}
     table = ["# order degree frequency error"]
     xml = [f'<frequencies kic="{star.stem}">', f"  <flags {_attributes({k: int(v) for k, v in flags.items()})}/>"]
-    for index, (n, mode) in enumerate(zip(modes["n"].astype(int), modes, strict=True), 1):
-        nu, error = frequency_text(mode)
-        table.append(f"{n} {mode['l']} {nu} {error}")
+    for index, (l, n, nu, error) in enumerate(star.central.written(), 1):
+        table.append(f"{n} {l} {nu} {error}")
         xml.append(
-            f'  <mode id="mode{index}"><order value="{n}"/><degree value="{mode["l"]}"/>'
+            f'  <mode id="mode{index}"><order value="{n}"/><degree value="{l}"/>'
             f'<frequency value="{nu}" error="{error}" unit="uHz"/></mode>'
         )
     if covariance is not None:
@@ -89,9 +86,9 @@ def _frequency_correlations(central: Central, covariance: Array) -> Iterator[str
     pairs, errors = central.pairs, central.modes["nu_err"]
     correlation = _correlation(covariance[pairs[:, None, :, None], pairs[None, :, None, :]].mean(axis=(2, 3)))
     i, j = np.triu_indices(len(errors))
-    entries = zip(*(each.tolist() for each in (i + 1, j + 1, correlation[i, j] * errors[i] * errors[j])), strict=True)
+    columns = (i + 1, j + 1, correlation[i, j] * errors[i] * errors[j], correlation[i, j])
     layout = f'  <frequency_corr id1="mode%d" id2="mode%d">{_ENTRY}</frequency_corr>'
-    return (layout % (*entry, share) for entry, share in zip(entries, correlation[i, j].tolist(), strict=True))
+    return (layout % entry for entry in zip(*(column.tolist() for column in columns), strict=True))
 
 
 def _ratios(ratios: Ratios) -> Iterator[str]:

@@ -27,7 +27,7 @@ def with_orders(star: Star, modes: Array) -> Array:
         if l == 1 and star["dipole_model"] != "asymptotic":
             modes["n"][rows] = count - count.size
         else:
-            nearest = np.round(modes["nu"][rows] / star["dnu"] - star["epsilon"] - l / 2)
+            nearest = np.round(modes["nu"][rows] / star["dnu"] - star["epsilon"] - l / 2) + 0.0  # never -0
             modes["n"][rows] = np.where(np.isfinite(n), n, nearest)
     return modes
 

@@ -148,10 +148,11 @@ def _table_files(
         named["covariances"] = tables.covariances(selection, catalogue.result)
     for star, stage in zip(stars["id"].tolist(), stars["stage"].tolist(), strict=True):
         origins.add(star, star_origin(catalogue.provenance(star, stage)))
-    yield from _TABLES[file_format](named, _chosen(catalogue, choices), origins.joined())
+    origin = origins.joined()
+    yield from _TABLES[file_format](named, _chosen(catalogue, choices), origin)
     if file_format in _FOR_JOURNALS:
         asked = catalogue.stars[np.isin(catalogue.stars["id"], [*stars["id"], *summary.stars_left_out])]
-        yield from methods_files(asked, named, origins.joined(), choices).items()
+        yield from methods_files(asked, named, origin, choices).items()
 
 
 def _modelling_files(

@@ -11,7 +11,7 @@ from pbpca.basics import PPM_DENSITY, VELOCITY_DENSITY, Array
 from pbpca.output.columns import GIVEN_FORMAT, is_extra
 from pbpca.output.export.provenance import Origin, as_lines
 from pbpca.output.export.selection import rows_by_star
-from pbpca.output.export.tables import Chosen, Tables
+from pbpca.output.export.tables import Chosen, Tables, error_column
 from pbpca.output.numbers import rounded
 from pbpca.survey.ids import file_stem
 
@@ -87,35 +87,39 @@ def _longtable(caption: str, records: Array, names: Sequence[str], units: dict[s
     def line(cells: Sequence[str]) -> str:
         return " & ".join(cells) + r" \\"
 
-    names = [name for name in names if not (name.endswith("_err") and name.removesuffix("_err") in names)]
-    headings = [HEADINGS.get(name, name.translate(_LATEX)) for name in names]
+    errors = {name: error for name in names if (error := error_column(table, name))}
+    names = [name for name in names if name not in errors.values()]
+    given = {name for name in names if is_extra(table[name].description)}
+    headings = [HEADINGS[name] if name in HEADINGS and name not in given else name.translate(_LATEX) for name in names]
     head = [r"\hline", line(headings), line([units[name] for name in names]), r"\hline"]
-    rows = zip(*(_cells(records, name, is_given=is_extra(table[name].description)) for name in names), strict=True)
+    rows = zip(*(_cells(records, name, errors.get(name), is_given=name in given) for name in names), strict=True)
     alignment = "".join("l" if records.dtype[name].kind == "U" else "r" for name in names)
     opening = [rf"\begin{{longtable}}{{{alignment}}}", rf"\caption{{{caption}}} \\"]
     lines = [*opening, *head, r"\endfirsthead", *head, r"\endhead", *map(line, rows), r"\hline", r"\end{longtable}"]
-    is_wide = sum(f"{name}_err" in table.colnames for name in names) > MOST_AT_FULL_SIZE
+    is_wide = len(errors) > MOST_AT_FULL_SIZE
     return [r"\begingroup\scriptsize\tabcolsep=3pt\medmuskip=1mu", *lines, r"\endgroup"] if is_wide else lines
 
 
-def _cells(records: Array, name: str, *, is_given: bool) -> list[str]:
+def _cells(records: Array, name: str, error: str | None, *, is_given: bool) -> list[str]:
     """A number has its error beside it."""
-    values, columns = records[name].tolist(), records.dtype.names or ()
+    values = records[name].tolist()
     if records.dtype[name].kind == "U":
         return [_RATIOS[text] if name == "kind" and not is_given else text.translate(_LATEX) for text in values]
     if is_given:
-        return [_math([GIVEN_FORMAT % value] if math.isfinite(value) else []) for value in values]
+        return [_math(GIVEN_FORMAT % value if math.isfinite(value) else "") for value in values]
     if name.startswith("p_"):
-        return [_math([f"{value:.3f}"] if math.isfinite(value) else []) for value in values]
-    errors = records[f"{name}_err"].tolist() if f"{name}_err" in columns else [math.nan] * len(values)
-    cells = [_math([part for part in rounded(*pair) if part]) for pair in zip(values, errors, strict=True)]
+        return [_math(f"{value:.3f}" if math.isfinite(value) else "") for value in values]
+    errors = records[error].tolist() if error else [math.nan] * len(values)
+    cells = [_math(*numbers) for numbers in map(rounded, values, errors)]
     if name in ("mass", "radius"):
         marks = (r"\rlap{$^\dagger$}" * (source == "radius") for source in records["mass_from"].tolist())
         return [cell + mark for cell, mark in zip(cells, marks, strict=True)]
     return cells
 
 
-def _math(numbers: Sequence[str]) -> str:
-    parts = (number.partition("e") for number in numbers)
-    texts = [rf"{factor} \times 10^{{{int(power)}}}" if power else factor for factor, _, power in parts]
-    return "$" + r" \pm ".join(texts) + "$" if texts else "--"
+def _math(value: str, error: str = "") -> str:
+    """Only a value without an error can have an exponent."""
+    if error:
+        return rf"${value} \pm {error}$"
+    factor, _, power = value.partition("e")
+    return rf"${factor} \times 10^{{{int(power)}}}$" if power else f"${value}$" if value else "--"

@@ -8,6 +8,7 @@ import numpy as np
 from pbpca.basics import Array
 from pbpca.output.export.provenance import Origin, as_lines
 from pbpca.output.export.selection import ExportSummary
+from pbpca.output.numbers import whole
 from pbpca.prior.mixed_modes import GIANT_DNU
 from pbpca.records.results import StarResult
 from pbpca.survey.ids import file_stem
@@ -25,6 +26,11 @@ class Central(NamedTuple):
 
     def only(self, kept: Array) -> "Central":
         return Central(self.modes[kept], self.pairs[kept])
+
+    def written(self) -> list[tuple[int, str, str, str]]:
+        """Each mode's degree, and its order, frequency and error as they are written. An unknown order is empty."""
+        columns = (self.modes[name].tolist() for name in ("l", "n", "nu", "nu_err"))
+        return [(l, whole(n), f"{nu:.8f}", f"{error:.8f}") for l, n, nu, error in zip(*columns, strict=True)]
 
 
 class ModelledStar(NamedTuple):
@@ -51,13 +57,15 @@ def central_frequencies(star: Star, modes: Array, rows: Array, summary: ExportSu
     # Nearly every core on the giant branch splits its dipoles by many times their errors, solved or not.
     if star["dipole_model"] == "none" and star["state"] != "CHeB" and star["dnu"] < GIANT_DNU:
         any_component |= (modes["l"] == 1) & (modes["source"] == "candidate")
-    is_mixed = (modes["l"] == 2) & (np.isfinite(modes["n_g"]) | np.isin(modes["source"], ("mixed", "candidate")))
+    is_mixed = (modes["l"] == 2) & (
+        np.isfinite(modes["n_g"]) | (modes["source"] == "mixed") | (modes["source"] == "candidate")
+    )
     summary.modes_left_out["mixed modes of unknown m in a rotating core"] += int(any_component.sum())
     summary.modes_left_out["mixed l=2 modes, for which the order's pure one stands"] += int(is_mixed.sum())
     modes, rows = modes[~any_component & ~is_mixed], rows[~any_component & ~is_mixed]
     split = np.nan_to_num(modes["m"]) != 0
     central, pairs = [modes[~split]], [np.column_stack([rows[~split]] * 2)]
-    for l, n in sorted({(mode["l"], mode["n"]) for mode in modes[split] if np.isfinite(mode["n"])}):
+    for l, n in sorted(set(modes[split & np.isfinite(modes["n"])][["l", "n"]].tolist())):
         multiplet = (modes["l"] == l) & (modes["n"] == n)
         pair = modes[multiplet]
         if sorted(pair["m"]) == [-1, 1]:
@@ -76,12 +84,11 @@ def central_frequencies(star: Star, modes: Array, rows: Array, summary: ExportSu
 def aims_files(star: ModelledStar, summary: ExportSummary) -> dict[str, str]:
     """AIMS matches a mode to a model by its order, so one that has none is only listed in a comment."""
     lines = [f"# {star.stem}: l, n, frequency and error in uHz. Set read_n = True in AIMS_configure.py to read them."]
-    for mode in star.central.modes:
-        is_numbered = np.isfinite(mode["n"])
-        order = f"{mode['n']:.0f}" if is_numbered else "?"
-        lines.append("# " * (not is_numbered) + f"{mode['l']} {order} {' '.join(frequency_text(mode))}")
-        summary.modes -= not is_numbered
-        summary.modes_left_out["of unknown radial order, which are in comments"] += not is_numbered
+    modes = star.central.written()
+    lines += [f"{l} {n} {nu} {error}" if n else f"# {l} ? {nu} {error}" for l, n, nu, error in modes]
+    unnumbered = sum(not n for _, n, _, _ in modes)
+    summary.modes -= unnumbered
+    summary.modes_left_out["of unknown radial order, which are in comments"] += unnumbered
     for name, column in (("numax", "numax"), ("Teff", "teff"), ("Fe_H", "feh")):
         if star.row[f"{column}_err"] > 0:
             lines.append(f"{name} {star.row[column]:.7g} {star.row[f'{column}_err']:.7g}")
@@ -89,7 +96,7 @@ def aims_files(star: ModelledStar, summary: ExportSummary) -> dict[str, str]:
 
 
 def mesa_files(star: ModelledStar, _summary: ExportSummary) -> dict[str, str]:
-    row, modes = star.row, star.central.modes
+    row, modes = star.row, star.central.written()
     lines = [f"! {star.stem}: frequencies in uHz", *as_lines(star.origin, "! "), "&astero_search_controls"]
     for name, column in (("nu_max", "numax"), ("delta_nu", "dnu")):
         lines += [f"   {name} = {row[column]:.6f}d0", f"   {name}_sigma = {row[f'{column}_err']:.6f}d0"]
@@ -99,18 +106,13 @@ def mesa_files(star: ModelledStar, _summary: ExportSummary) -> dict[str, str]:
         lines += [f"   constraint_target({i}) = {row[column]:.6f}d0"]
         lines += [f"   constraint_sigma({i}) = {row[f'{column}_err']:.6f}d0"]
     for l in range(4):
-        of_degree = modes[modes["l"] == l]
+        of_degree = [mode for mode in modes if mode[0] == l]
         lines += ["", f"   nl({l}) = {len(of_degree)}"]
-        for i, mode in enumerate(of_degree, 1):
-            nu, error = frequency_text(mode)
+        for i, (_, n, nu, error) in enumerate(of_degree, 1):
             lines += [f"   freq_target({l},{i}) = {nu}d0", f"   freq_sigma({l},{i}) = {error}d0"]
-            if l == 0 and np.isfinite(mode["n"]):
-                lines.append(f"   l0_n_obs({i}) = {mode['n']:.0f}")
+            if l == 0 and n:
+                lines.append(f"   l0_n_obs({i}) = {n}")
     return {f"{star.stem}.inlist": as_text([*lines, "/"])}
-
-
-def frequency_text(mode: Any) -> tuple[str, str]:
-    return f"{mode['nu']:.8f}", f"{mode['nu_err']:.8f}"
 
 
 def as_text(lines: list[str]) -> str:

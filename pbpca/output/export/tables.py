@@ -1,14 +1,15 @@
 """Tables for archives: ECSV and FITS."""
 
 import io
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pbpca.basics import Array
-from pbpca.output.catalogue import as_table
-from pbpca.output.columns import COVARIANCE_COLUMNS, PORTABLE_UNITS
+from pbpca.output.catalogue import as_table, recoded
+from pbpca.output.columns import COVARIANCE_COLUMNS, PORTABLE_UNITS, is_extra
 from pbpca.output.export.provenance import Origin, as_lines
 from pbpca.output.export.selection import Selection, rows_by_star
 from pbpca.output.rows import frequency_covariance, ratios_of
@@ -20,19 +21,42 @@ if TYPE_CHECKING:
 Tables = Mapping[str, "Table"]
 Chosen = Mapping[str, Sequence[str]]  # the columns of each table for which the user has named some
 
+_ROWS_AT_ONCE = 2000
+_NEEDS_QUOTES = re.compile(r'^$|^#|[\s"]')
+
 
 def _narrowed(tables: Tables, chosen: Chosen) -> Iterator[tuple[str, "Table"]]:
     return ((name, table[chosen[name]] if name in chosen else table) for name, table in tables.items())
 
 
+def error_column(table: "Table", name: str) -> str | None:
+    """That of a value's error. A target table's own columns stand alone, whatever they are called."""
+    error = f"{name}_err"
+    return error if error in table.colnames and not is_extra(table[error].description) else None
+
+
 def ecsv_files(tables: Tables, chosen: Chosen, origin: Origin) -> Iterator[tuple[str, bytes]]:
+    """astropy writes only the header. Its rows are slow, and one that starts with # would be read as a comment."""
     for name, table in _narrowed(tables, chosen):
-        text, portable = io.StringIO(), table.copy(copy_data=False)
+        header, portable = io.StringIO(), table[:0].copy()
         portable.meta["provenance"] = origin
         for column in portable.itercols():
             column.unit = PORTABLE_UNITS.get(str(column.unit), column.unit)
-        portable.write(text, format="ascii.ecsv")
-        yield f"{name}.ecsv", text.getvalue().encode()
+        portable.write(header, format="ascii.ecsv")
+        file, columns = io.BytesIO(), list(map(np.asarray, table.itercols()))
+        file.write(header.getvalue().encode())
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            rows = zip(*(_ecsv_cells(column[start : start + _ROWS_AT_ONCE]) for column in columns), strict=True)
+            file.write(("\n".join(map(" ".join, rows)) + "\n").encode())
+        yield f"{name}.ecsv", file.getvalue()
+
+
+def _ecsv_cells(values: Array) -> Iterator[str]:
+    cells = values.tolist()
+    if values.dtype.kind != "U":
+        return map(repr, cells)
+    quoted = {text: '"' + text.replace('"', '""') + '"' for text in set(cells) if _NEEDS_QUOTES.search(text)}
+    return map(quoted.get, cells, cells)
 
 
 def fits_files(tables: Tables, chosen: Chosen, origin: Origin) -> Iterator[tuple[str, bytes]]:
@@ -43,8 +67,7 @@ def fits_files(tables: Tables, chosen: Chosen, origin: Origin) -> Iterator[tuple
     for name, table in _narrowed(tables, chosen):
         arrays = {_ascii(column.name): np.asarray(column) for column in table.itercols()}
         for key in (key for key, values in arrays.items() if values.dtype.kind == "U"):
-            distinct, where = np.unique(arrays[key], return_inverse=True)
-            arrays[key] = np.array([_ascii(text) for text in distinct.tolist()], "S")[where]
+            arrays[key] = recoded(arrays[key], _ascii, "S")
         extension = fits.table_to_hdu(Table(arrays, copy=False))
         extension.name = name.upper()
         for index, column in enumerate(table.itercols()):

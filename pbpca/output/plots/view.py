@@ -7,7 +7,7 @@ import numpy as np
 
 from pbpca.basics import PPM, PPM_DENSITY, VELOCITY, VELOCITY_DENSITY, Array
 from pbpca.output.curves import background, model
-from pbpca.output.rows import mode_columns
+from pbpca.output.rows import mode_columns, power_unit
 from pbpca.physics.sampling import mirrored
 from pbpca.records.identification import Lines
 from pbpca.records.observations import DETECTED
@@ -44,7 +44,7 @@ class StarView:
 
     @property
     def power_unit(self) -> str:
-        return self.result.labels.get("power_unit", self.result.spectrum.unit)
+        return power_unit(self.result)
 
     @property
     def power_label(self) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from pbpca import __version__
 from pbpca.basics import Array
 from pbpca.output.columns import STAR_COLUMNS, in_power_unit
+from pbpca.output.numbers import whole
 from pbpca.output.report.ensemble import RELATIONS, prior_points
 from pbpca.output.report.packing import ONE_SIDED_ERRORS, floats, script
 from pbpca.prior.table import PriorTable
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 UNIT_SYMBOLS = {"uHz": "µHz", "solMass": "M☉", "solRad": "R☉", " / ": "/", "2": "²"}
 MOST_PRIOR_POINTS = 4000
+SHOWN_DIGITS = 7  # of a number on a star's page, which has them in single precision
 # What each group means, the most urgent first. An outlier is not a group of its own, but is listed as if it were.
 GROUPS = {
     "flagged": "Oscillations were found, but a check failed. Each flag says what is in doubt, and what can be used.",
@@ -67,6 +69,8 @@ def survey_script(
     def column(name: str, values: Array, description: str = "") -> dict[str, Any]:
         known = described.get(name)
         packed: dict[str, Any] = {"name": name, "description": known.description if known else description}
+        if not known and _are_long_whole_numbers(values):
+            values = np.array(list(map(whole, values.tolist())), str)
         if values.dtype.kind == "U":
             distinct, where = np.unique(values[order], return_inverse=True)
             return packed | {"texts": distinct.tolist(), "numbers": floats(where) if distinct.size > 1 else ""}
@@ -84,6 +88,12 @@ def survey_script(
     constants = {"version": __version__, "detected": DETECTED, "units": units, "pageColumns": PAGE_COLUMNS}
     constants |= {"meanings": {**MEANINGS, **GROUPS}, "sameMode": SAME_MODE}
     return script("surveyLoaded", {**about, **constants, "size": len(rows), "columns": columns, "relations": relations})
+
+
+def _are_long_whole_numbers(values: Array) -> bool:
+    """Such as a target table's TIC numbers, which the page would round to those of other stars."""
+    numbers = values[np.isfinite(values)] if values.dtype.kind == "f" else np.empty(0)
+    return bool(np.any(abs(numbers) >= 10**SHOWN_DIGITS) and np.all(numbers % 1 == 0))
 
 
 def _symbol(unit: str) -> str:

@@ -77,6 +77,27 @@ def test_a_target_tables_cells_come_back_as_they_were_given(tmp_path):
     assert list(read_mrt(tmp_path / "stars.mrt")[0]) == ["a", 289.123456789, cells["gaia"], r"two\nlines"]
 
 
+def test_ecsv_takes_no_star_for_a_comment(export, tmp_path):
+    names = ["#1", 'say "a"', "b"]
+    export(list(map(made_up, names)), "ecsv")
+    for table in ("stars", "modes"):
+        assert list(dict.fromkeys(Table.read(tmp_path / f"out/{table}.ecsv")["id"])) == names
+
+
+def test_latex_shows_a_target_tables_columns_under_their_own_names(tmp_path):
+    cells = {"plx": "1.25", "plx_err": "0.03", "kind": "binary"}
+    Star(with_own_columns(made_up("a"), **cells)).export("latex", tmp_path, columns=list(cells))
+    lines = (tmp_path / "stars.tex").read_text().splitlines()
+    assert r"Star & plx & plx\_err & kind \\" in lines
+    assert r"a & $1.25$ & $0.03$ & binary \\" in lines
+
+
+@pytest.mark.parametrize("file_format", ["mrt", "latex"])
+def test_a_target_tables_text_is_not_taken_for_an_error(tmp_path, file_format):
+    star = Star(with_own_columns(made_up("a"), cpu_s_err="unknown"))
+    assert star.export(file_format, tmp_path, columns=["cpu_s"]).stars == 1
+
+
 @pytest.mark.parametrize(
     ("file_format", "read"),
     [

@@ -74,6 +74,15 @@ def test_a_target_tables_column_is_not_taken_for_one_of_the_pages_own(tmp_path):
     assert (texts["group"], texts["given_group"]) == (["good"], ["NGC 6791"])
 
 
+def test_a_target_tables_catalogue_numbers_keep_every_digit(tmp_path):
+    stars, modes = tables_of([made_up("a")], tmp_path)
+    stars["tic"], stars["parallax"], stars["stage"] = 231663901.0, 1.25, ""
+    folder.write_report(stars, modes, tmp_path / "report", title="t", prior=load_table(), stored=lambda *_: None)
+    survey = json.loads((tmp_path / "report/survey.js").read_text().removeprefix("surveyLoaded(")[:-3])
+    texts = {column["name"]: column.get("texts") for column in survey["columns"]}
+    assert (texts["tic"], texts["parallax"]) == (["231663901"], None)
+
+
 def test_the_longest_spectrum_stays_within_half_a_megabyte():
     dwarf = read_star(RELEASE / "results/stars/dwarf.h5")
     nu = np.linspace(*dwarf.spectrum.frequency[[0, -1]], 2_000_000)
