@@ -214,3 +214,9 @@ def test_a_star_draws_into_the_given_axes_alone(kind):
     assert (figure.axes, figure.get_suptitle()) == ([mine, other], "")
     with pytest.raises(api.InputError, match="several panels"):
         star.plot("summary", ax=other)
+
+
+def test_no_settings_may_be_given_as_none():
+    frequency = np.arange(1, 2800) / 10
+    power = np.random.default_rng(0).exponential(size=frequency.size)
+    assert api.fit_spectrum(frequency, power, numax=100, settings=None, until="spectrum").status == "waiting"

@@ -179,3 +179,24 @@ def test_reading_leaves_it_as_its_release_can_read_it(results, release):
     assert list(api.read_catalogue(results, as_run=True)[1]["nu"]) == pytest.approx(released)
     for path in (path for path in results.rglob("*") if path.is_file()):
         assert path.read_bytes() == (STORED / release / path.relative_to(results.parent)).read_bytes()
+
+
+def test_stars_are_named_by_a_column_of_the_catalogue(results, tmp_path):
+    stars, _ = api.read_catalogue(results)
+    named = stars["id"][stars["status"] == "ok"]
+    api.export(results, "aims", tmp_path / "out", named)
+    assert sorted(path.stem for path in (tmp_path / "out").glob("*.aims")) == sorted(named)
+    assert len(api.plot(results, named, kinds="widths", jobs=1).files) == len(named)
+    with pytest.raises(api.InputError, match="names no star"):
+        api.export(results, "aims", tmp_path / "out", named[:0])
+
+
+def test_a_summary_goes_when_other_solar_values_change_its_mass(tmp_path):
+    results = copy_of_release(tmp_path)
+    (summary,) = api.plot(results, "giant", kinds="summary").files
+    pbpca("collect", results)
+    assert summary.exists()
+    survey = results.parent / "survey.yaml"
+    survey.write_text(survey.read_text().replace("settings:", "settings:\n  solar: {numax: 3000}"))
+    pbpca("collect", results)
+    assert not summary.exists()

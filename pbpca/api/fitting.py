@@ -48,7 +48,7 @@ class FitOptions(TypedDict, total=False):
     feh: Given
     radial: float | None  # the frequency of a radial mode
     modes: "Sequence[Mapping[str, Any]] | Table | str | Path"  # to fit, each with `l` and `nu`
-    settings: Mapping[str, Any]  # as under `settings:` in a survey file
+    settings: Mapping[str, Any] | None  # as under `settings:` in a survey file
     until: str  # the last stage
 
 
@@ -82,7 +82,7 @@ def _fitted(read: Callable[[Settings, float | None], LightCurve | Spectrum], opt
     if until not in STAGES:
         raise InputError(f"`until` is {until!r}; choose from {', '.join(STAGES)}")
     try:
-        settings = Settings.model_validate(written_out(options.get("settings", {})))
+        settings = Settings.model_validate(written_out(options.get("settings") or {}))
         target = _target(options)
     except ValidationError as error:
         raise InputError(describe(error, on_target=False)) from None

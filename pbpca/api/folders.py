@@ -48,7 +48,7 @@ def open_star(path: str | Path, id: str | None = None, *, as_run: bool = False) 
         solar = provenance.get("identify", {}).get("solar_values", {})
         return Star(with_solar(result, SolarSettings.model_construct(**solar)), provenance)
     results = Results.open(path, as_run=as_run)
-    ((entry, listing),) = results.shown([id])
+    ((entry, listing),) = results.shown([str(id)])
     stored = results.stored(entry, listing.stage)
     return Star(stored.read(), stored.provenance())
 
@@ -87,9 +87,9 @@ def plot(
     if unknown := [kind for kind in kinds if kind not in KIND_NAMES]:
         raise InputError(f"`{unknown[0]}` is no kind of plot; choose from {', '.join(KIND_NAMES)}")
     _check_format(format)
-    surveys, drawn = Surveys(results, _listed(ids), as_run=as_run, prefer_first=prefer_first), Drawn([], [])
+    surveys, drawn = Surveys(results, _stars(ids), as_run=as_run, prefer_first=prefer_first), Drawn([], [])
     for current, own in zip(surveys.members, surveys.ids, strict=True):
-        shown = current.shown(own if ids else ()) if own else []
+        shown = current.shown(() if surveys.is_whole else own) if own else []
         shown = [(entry, listing) for entry, listing in shown if surveys.homes.get(entry.id, [None])[0] is current]
         files, failed = _plot_folder(current, shown, kinds, format, dnu, jobs, progress_bar)
         drawn = Drawn(drawn.files + files, drawn.failed + failed)
@@ -111,7 +111,7 @@ def plot_ensemble(
     from pbpca.output.plots.style import rendered
 
     _check_format(format)
-    surveys = Surveys(results, _listed(ids), publishing=True, as_run=as_run, prefer_first=prefer_first)
+    surveys = Surveys(results, _stars(ids), publishing=True, as_run=as_run, prefer_first=prefer_first)
     if len(surveys.members) > 1 and output is None:
         raise InputError("the figures of several folders need a folder of their own; name it with -o or `output`")
     (stars,) = surveys.tables(("stars",), mix_units=True)
@@ -219,7 +219,7 @@ def export(
     from pbpca.output.export.folder import MODELLING_CODES, Catalogue, write_export
     from pbpca.output.export.selection import Choices
 
-    surveys = Surveys(results, _listed(ids), publishing=True, as_run=as_run, prefer_first=prefer_first)
+    surveys = Surveys(results, _stars(ids), publishing=True, as_run=as_run, prefer_first=prefer_first)
     mix_units |= format in MODELLING_CODES  # which get no amplitudes
     tables = dict(zip(TABLES, surveys.tables(tuple(TABLES), mix_units=mix_units), strict=True))
 
@@ -234,7 +234,7 @@ def export(
         format,
         Path(output),
         Choices(
-            ids=surveys.homes if ids else None,
+            ids=None if surveys.is_whole else surveys.homes,
             flagged=include_flagged,
             undetected=include_undetected,
             covariances=covariances,
@@ -264,5 +264,12 @@ def _tables(results: Path, names: tuple[str, ...], as_run: bool) -> tuple["Table
     return catalogue.read_tables(results, names)
 
 
-def _listed(names: Ids) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
+def _listed(names: Ids) -> list[str]:
+    return [names] if isinstance(names, str) else list(map(str, names))
+
+
+def _stars(ids: Ids) -> list[str]:
+    """No IDs stand for every star, which is never what an empty selection from a table means."""
+    if not (listed := _listed(ids)) and hasattr(ids, "dtype"):
+        raise InputError("the column of IDs names no star; select some, or leave `ids` out to take all")
+    return listed

@@ -40,6 +40,7 @@ class Listing(NamedTuple):
             target.rv,
             target.feh,
             target.contamination,
+            found.entry.settings.solar.model_dump(),  # the summary shows the mass
             target.accept,
             target.accept_modes,
             target.reject,

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from pbpca.cli.unattended import jobs_option
 from pbpca.output.plots import KIND_NAMES as PLOT_KINDS
 
 # Importing these from pbpca.output.export would load numpy.
@@ -21,9 +22,6 @@ _prefer_first = click.option(
     "--prefer-first", is_flag=True, help="Take a star that is in several folders from the first of them."
 )
 _mix_units = click.option("--mix-units", is_flag=True, help="Join folders whose amplitudes have different units.")
-_jobs = click.option(
-    "-j", "--jobs", type=click.IntRange(min=1), help="Worker processes. By default, every CPU granted."
-)
 
 
 def _folders_and_ids(first: Path, rest: tuple[str, ...]) -> tuple[list[Path], tuple[str, ...]]:
@@ -45,7 +43,7 @@ def _folders_and_ids(first: Path, rest: tuple[str, ...]) -> tuple[list[Path], tu
 @click.option("-o", "--output", metavar="OUT", type=click.Path(path_type=Path), help="With --ensemble, another folder.")
 @as_run_option
 @_prefer_first
-@_jobs
+@jobs_option
 def plot(results: Path, ids: tuple[str, ...], file_format: str, ensemble: bool, **choices: Any) -> None:
     """Draw the named stars, or all, into DIR/plots."""
     from pbpca import api
@@ -75,7 +73,7 @@ def plot(results: Path, ids: tuple[str, ...], file_format: str, ensemble: bool, 
 @as_run_option
 @_prefer_first
 @_mix_units
-@_jobs
+@jobs_option
 def report(results: tuple[Path, ...], **choices: Any) -> None:
     """Write a report of the survey, as HTML in DIR/report or OUT."""
     from pbpca import api

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pbpca.batch.threads import ONE_THREAD
+from pbpca.batch.threads import ONE_THREAD, granted_cpus
 from pbpca.cli.outputs import as_run_option
 from pbpca.cli.unattended import (
     counted,
@@ -84,7 +84,6 @@ def run(
         from pbpca.batch.inputs import stamp
         from pbpca.batch.runner import RunOptions, run_stars
         from pbpca.batch.state import Judge
-        from pbpca.batch.threads import granted_cpus
         from pbpca.survey.load import load_survey
 
         options, folder = RunOptions(**choices), ResultsFolder(output.absolute())
