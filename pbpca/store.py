@@ -333,7 +333,8 @@ def _write_record(group: Any, record: Any) -> None:
         else:
             _write_array(group, name, value)
     if columns:
-        _write_array(group, _COLUMNS, np.rec.fromarrays(list(columns.values()), names=list(columns)))
+        row = np.dtype([(name, float) for name in columns])
+        _write_array(group, _COLUMNS, np.rec.fromarrays(list(columns.values()), row))
     _write_json(group, "values", scalars)
 
 
