@@ -133,7 +133,8 @@ def read_stored(path: Path, *, arrays: bool | Collection[str] = True) -> Stored:
     """
     whole = (STAGES if arrays else ()) if isinstance(arrays, bool) else arrays
     with _opened(path) as file:
-        star = _read_json(file, ".", "star")
+        if (star := _read_json(file, ".", "star")) is None:
+            raise UnreadableResult(f"{path} is not the result of one star; those are in the folder `stars`")
         provenance = _read_provenance(file)
         summaries = {stage: _read_json(file, stage, "results") for stage in provenance if stage != "spectrum"}
         final = "peakbag" if summaries.get("peakbag") else "identify"

@@ -57,6 +57,7 @@ CHECKS = UNSEEN_CHECKS | {
     "rotation": ("mixed_modes.rotation", 100),
     "fast-cores": ("mixed_modes.fast_cores", 40),
     "uneven-multiplets": ("departures.uneven_multiplets", 150),
+    "acoustic-glitches": ("departures.acoustic_glitches", 150),
     "strong-glitches": ("departures.strong_glitches", 100),
     "plain-peakbag": ("fast_path.against_plain_chain", 40),
     "chain": ("chain.calibration", 2000),

@@ -1,4 +1,4 @@
-"""Simulated stars that depart strongly from the usual patterns: uneven multiplets, and buoyancy glitches."""
+"""Simulated stars that depart strongly from the usual patterns: uneven multiplets, and glitches."""
 
 from collections.abc import Iterator
 
@@ -39,6 +39,24 @@ def uneven_multiplets(bench: Workbench) -> Iterator[Figure]:
         yield proportion(f"{name}: given where there is none", stars[name][is_even].count(), is_even.sum(), high=0.02)
         limits = stars[f"{name}_limit"][~is_even].dropna()
         yield proportion(f"{name}: limits that hold", (abs(truth[name][limits.index]) < limits).sum(), limits.size, 0.9)
+
+
+def acoustic_glitches(bench: Workbench) -> Iterator[Figure]:
+    """Bright dwarfs with one wave each: helium's, the convection zone's, or none."""
+    waves = {"glitch": (0.006, 0.17, 0.3, 1.0), "convection": (0.002, 0.55, 0.75, 0.7), "none": (0.0, 0.2, 0.2, 0.0)}
+    rng, plans, kinds = np.random.default_rng(4), [], bench.some(list(waves) * 50)
+    for number, kind in enumerate(kinds):
+        size, shallowest, deepest, decay = waves[kind]  # the depths are in acoustic radii
+        overrides = {"glitch": size, "glitch_period": 1 / rng.uniform(shallowest, deepest), "glitch_decay": decay}
+        run = {"days": 900, "cadence": 120, "spectra": True}
+        plans.append(Plan(count=1, kinds=["dwarf"], numax=(1300, 2600), overrides=overrides, seed=800 + number, **run))
+    injected = bench.inject(*plans)
+    results, truth, kind_of = bench.run("acoustic-glitches", injected.targets), injected.stars, np.array(kinds)
+    for kind in ("glitch", "convection"):
+        depth, error = (results.column(f"{kind}_depth{suffix}")[truth.index] for suffix in ("", "_err"))
+        misses, lacking = abs((depth - truth.glitch_depth) / error)[kind_of == kind].dropna(), depth[kind_of != kind]
+        yield proportion(f"{kind}_depth: coverage", (misses < 1).sum(), misses.size, *COVERAGE)
+        yield proportion(f"{kind}_depth: given where there is none", lacking.count(), lacking.size, high=0.02)
 
 
 def strong_glitches(bench: Workbench) -> Iterator[Figure]:
