@@ -1,7 +1,7 @@
 """Tables for archives: ECSV and FITS."""
 
+import csv
 import io
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -22,7 +22,6 @@ Tables = Mapping[str, "Table"]
 Chosen = Mapping[str, Sequence[str]]  # the columns of each table for which the user has named some
 
 _ROWS_AT_ONCE = 2000
-_NEEDS_QUOTES = re.compile(r'^$|^#|[\s"]')
 
 
 def _narrowed(tables: Tables, chosen: Chosen) -> Iterator[tuple[str, "Table"]]:
@@ -36,27 +35,18 @@ def error_column(table: "Table", name: str) -> str | None:
 
 
 def ecsv_files(tables: Tables, chosen: Chosen, origin: Origin) -> Iterator[tuple[str, bytes]]:
-    """astropy writes only the header. Its rows are slow, and one that starts with # would be read as a comment."""
+    """astropy writes only the header, since it leaves text unquoted, and a row that starts with # is a comment."""
     for name, table in _narrowed(tables, chosen):
-        header, portable = io.StringIO(), table[:0].copy()
+        text, portable = io.StringIO(), table[:0].copy()
         portable.meta["provenance"] = origin
         for column in portable.itercols():
             column.unit = PORTABLE_UNITS.get(str(column.unit), column.unit)
-        portable.write(header, format="ascii.ecsv")
-        file, columns = io.BytesIO(), list(map(np.asarray, table.itercols()))
-        file.write(header.getvalue().encode())
+        portable.write(text, format="ascii.ecsv")
+        writer = csv.writer(text, delimiter=" ", quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+        columns = list(map(np.asarray, table.itercols()))
         for start in range(0, len(table), _ROWS_AT_ONCE):
-            rows = zip(*(_ecsv_cells(column[start : start + _ROWS_AT_ONCE]) for column in columns), strict=True)
-            file.write(("\n".join(map(" ".join, rows)) + "\n").encode())
-        yield f"{name}.ecsv", file.getvalue()
-
-
-def _ecsv_cells(values: Array) -> Iterator[str]:
-    cells = values.tolist()
-    if values.dtype.kind != "U":
-        return map(repr, cells)
-    quoted = {text: '"' + text.replace('"', '""') + '"' for text in set(cells) if _NEEDS_QUOTES.search(text)}
-    return map(quoted.get, cells, cells)
+            writer.writerows(zip(*(column[start : start + _ROWS_AT_ONCE].tolist() for column in columns), strict=True))
+        yield f"{name}.ecsv", text.getvalue().encode()
 
 
 def fits_files(tables: Tables, chosen: Chosen, origin: Origin) -> Iterator[tuple[str, bytes]]:
