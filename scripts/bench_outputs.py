@@ -17,7 +17,6 @@ from scale_check import copy_result, measure
 
 from pbpca.batch.folder import ResultsFolder
 from pbpca.batch.index import WITH_A_RESULT
-from pbpca.batch.looked_up import LookedUp
 from pbpca.batch.state import Judge
 from pbpca.records.observations import STAGES
 from pbpca.store import read_provenance
@@ -36,9 +35,8 @@ def copied_survey(survey: Path, fitted: ResultsFolder, count: int, folder: Path)
     results.store_survey(copies, STAGES[-1])
     judge = Judge(results, STAGES[-1])
     for original, entry in zip(originals, copies.entries, strict=True):
-        provenance = read_provenance(template := fitted.result(original["id"]))
-        recipes = judge.recipe(entry, provenance["spectrum"]["inputs"], LookedUp.of(entry, provenance))
-        copy_result(template, results.result(entry.id), {key: provenance[key] | recipes[key] for key in recipes})
+        template = fitted.result(original["id"])
+        copy_result(template, read_provenance(template), judge, entry, results.result(entry.id))
     return folder / "out"
 
 

@@ -27,6 +27,7 @@ from pbpca.records.observations import STAGES
 from pbpca.simulate.survey import Plan, write_survey
 from pbpca.store import Provenance, read_stored, write_star
 from pbpca.survey.load import load_survey
+from pbpca.survey.resolved import Entry
 
 # A process inherits its parent's peak memory, so each command is started from a small one.
 MEASURE = """
@@ -53,11 +54,13 @@ def measure(label: str, *arguments: str | Path, stop_when: Callable[[], bool] | 
     return cpu
 
 
-def copy_result(template: Path, path: Path, provenance: Provenance) -> None:
+def copy_result(template: Path, provenance: Provenance, judge: Judge, entry: Entry, path: Path) -> None:
+    """With the fingerprints that make it the entry's current result."""
+    recipes = judge.recipe(entry, provenance["spectrum"]["inputs"], LookedUp.of(entry, provenance))
     copy = io.BytesIO(template.read_bytes())
     with h5py.File(copy, "r+") as file:
-        for stage, content in provenance.items():
-            file[stage].attrs["provenance"] = np.bytes_(json.dumps(content))
+        for stage, recipe in recipes.items():
+            file[stage].attrs["provenance"] = np.bytes_(json.dumps(provenance[stage] | recipe))
     path.write_bytes(copy.getvalue())
     os.utime(path, (template.stat().st_mtime,) * 2)  # or it would count as touched
 
@@ -86,10 +89,8 @@ def grow_survey(folder: Path, count: int, data: Path, template: Path) -> Path:
         if link.exists():
             continue
         link.symlink_to(data)
-        inputs = [provenance["spectrum"]["inputs"][0] | {"path": str(link), "stamp": stamp(link)}]
-        provenance["spectrum"]["inputs"] = inputs
-        recipes = judge.recipe(entry, inputs, LookedUp.of(entry, provenance))
-        copy_result(template, results.result(entry.id), {key: provenance[key] | recipes[key] for key in recipes})
+        provenance["spectrum"]["inputs"][0] |= {"path": str(link), "stamp": stamp(link)}
+        copy_result(template, provenance, judge, entry, results.result(entry.id))
     return folder / "survey.yaml"
 
 

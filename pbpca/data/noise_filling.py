@@ -56,8 +56,10 @@ def _white_stretches(time: Array, flux: Array) -> Array:
 
 def _wanders(excess: Array) -> bool:
     """Where a faint star drifts through its mean flux, it looks white from point to point, but its blocks do not."""
-    means = excess[: excess.size // BLOCK * BLOCK].reshape(-1, BLOCK).mean(axis=1)
-    return bool(means.size and np.sqrt(BLOCK * means @ means / np.mean(excess**2)) > np.sqrt(means.size) + MOST_WANDER)
+    if excess.size < BLOCK:
+        return False
+    means = in_blocks(excess, BLOCK).mean(axis=1)
+    return bool(np.sqrt(BLOCK * means @ means / np.mean(excess**2)) > np.sqrt(means.size) + MOST_WANDER)
 
 
 def _unpredicted(values: Array, fitted: Array) -> Array:
